@@ -5,6 +5,8 @@ import { dirname, join } from "node:path";
 const base = ["src/protocol", "src/lib"];
 const actor = [...base, "src/operations", "src/config", "src/actor"];
 const door = [...base, "src/operations", "src/config", "src/client"];
+/** The keeper stays small: it borrows only these files, which may import nothing of ours but each other. */
+const borrowed = ["src/lib/lines.ts", "src/lib/processes.ts", "src/protocol/callers.ts"];
 
 /** Each part, and what it may import besides itself. The longest matching path names a file's part. */
 const arrows = {
@@ -27,8 +29,8 @@ const arrows = {
   "actors/work/harnesses/driver": [...base, "src/client"],
   "actors/pool": base,
   "shell-host": [...actor, "shell-host/wire"],
-  "shell-host/wire": [],
-  "shell-host/keeper": ["shell-host/wire"],
+  "shell-host/wire": borrowed,
+  "shell-host/keeper": [...borrowed, "shell-host/wire"],
 };
 
 const partOf = (path) =>
@@ -44,10 +46,11 @@ const files = ["src", "actors", "shell-host"]
 const faults = files.flatMap((file) => {
   const part = partOf(file);
   if (!part) return [`${file} belongs to no part of the architecture`];
+  const allowed = borrowed.includes(file) ? borrowed : [part, ...arrows[part]];
   return [...readFileSync(file, "utf8").matchAll(/(?:from|import)\s*\(?"(\.[^"]+)"/g)]
-    .map(([, target]) => partOf(join(dirname(file), target)))
-    .filter((target) => target !== part && !arrows[part].includes(target))
-    .map((target) => `${file}: ${part} may not import ${target}`);
+    .map(([, target]) => join(dirname(file), target))
+    .filter((target) => !allowed.includes(target) && !allowed.includes(partOf(target)))
+    .map((target) => `${file} may not import ${target}`);
 });
 
 for (const fault of faults) console.error(fault);

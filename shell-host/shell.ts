@@ -1,5 +1,6 @@
 import type { Host } from "../src/actor/host.ts";
 import { makePrivateFolder } from "../src/lib/home.ts";
+import { isSame, type ProcessId } from "../src/lib/processes.ts";
 import type { CommandRecord } from "../src/protocol/store/commands.ts";
 import { Endings } from "./commands/endings.ts";
 import { Outputs } from "./commands/outputs.ts";
@@ -12,7 +13,6 @@ import { Hosts } from "./hosts/hosts.ts";
 import { ShellStates } from "./launch/shell-states.ts";
 import { KeeperLink } from "./link/link.ts";
 import { shellFolders } from "./wire/folders.ts";
-import { isSame, type ProcessId } from "./wire/identity.ts";
 import type { Greeting, News } from "./wire/messages.ts";
 
 /** The parts of one life of the shell host. */

@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { isFromEarlierBoot } from "../../src/lib/processes.ts";
 import { plural } from "../../src/lib/wording.ts";
 import type { CommandWithOutput } from "../../src/protocol/commands.ts";
 import type { NewEvent } from "../../src/protocol/events/log.ts";
@@ -10,7 +11,6 @@ import {
   scopeOf,
 } from "../../src/protocol/store/commands.ts";
 import type { Shell } from "../shell.ts";
-import { isFromEarlierBoot } from "../wire/identity.ts";
 import type { Exit, Family, Swept } from "../wire/messages.ts";
 import { exitNotice, lostNotice, NOTICE_TAIL } from "./notices.ts";
 import { withNote } from "./outputs.ts";

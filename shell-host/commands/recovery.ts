@@ -2,11 +2,11 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { readText } from "../../src/lib/files.ts";
+import { isRunning, isSame } from "../../src/lib/processes.ts";
 import { sessionOwner } from "../../src/protocol/callers.ts";
 import type { NewEvent } from "../../src/protocol/events/log.ts";
 import type { Write } from "../../src/protocol/store/index.ts";
 import type { Shell } from "../shell.ts";
-import { isRunning, isSame } from "../wire/identity.ts";
 import type { Exit, Greeting } from "../wire/messages.ts";
 import { restartNotice } from "./notices.ts";
 import { noteInputWait } from "./prompts.ts";

@@ -1,9 +1,9 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { isRunning } from "../../src/lib/processes.ts";
 import { messageOf } from "../../src/protocol/errors.ts";
 import type { Write } from "../../src/protocol/store/index.ts";
 import type { Shell } from "../shell.ts";
-import { isRunning } from "../wire/identity.ts";
 
 const DAY_MS = 86_400_000;
 const FIRST_TIDY_MS = 1000;

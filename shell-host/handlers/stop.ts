@@ -1,5 +1,6 @@
 import { constants } from "node:os";
 import { type Call, receipt } from "../../src/actor/handlers.ts";
+import { identify } from "../../src/lib/processes.ts";
 import type { Output, Parsed } from "../../src/operations/index.ts";
 import type { Caller } from "../../src/protocol/callers.ts";
 import type { Command } from "../../src/protocol/commands.ts";
@@ -11,7 +12,6 @@ import { withNote } from "../commands/outputs.ts";
 import { hasEnded, type Tracked } from "../commands/tracked.ts";
 import { acknowledges } from "../hosts/hosts.ts";
 import type { Shell } from "../shell.ts";
-import { identify } from "../wire/identity.ts";
 import type { Swept } from "../wire/messages.ts";
 import { findFor } from "./access.ts";
 import { collect, speaksForOwner } from "./replies.ts";

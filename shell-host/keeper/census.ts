@@ -1,29 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
-import { askPs, HAS_PROC, inspect, type ProcessInfo } from "../wire/identity.ts";
-import { MARKER } from "../wire/messages.ts";
-
-const MARKED = new RegExp(`(?:^|${HAS_PROC ? "\0" : " "})${MARKER}=([\\w-]+)`);
+import { readdirSync } from "node:fs";
+import { askPs, HAS_PROC, inspect, limitsOf, markerIn, markerOf, type ProcessInfo } from "../../src/lib/processes.ts";
 
 function remember<Value>(memory: Map<number, Value>, pid: number, find: (pid: number) => Value): Value {
   if (!memory.has(pid)) memory.set(pid, find(pid));
   return memory.get(pid) as Value;
 }
 
-function readMarker(pid: number): string | undefined {
-  try {
-    return MARKED.exec(readFileSync(`/proc/${pid}/environ`, "utf8"))?.[1];
-  } catch {
-    return undefined;
-  }
-}
-
 function readBrand(pid: number): number {
-  try {
-    return Number(/^Max file locks +(\d+)/m.exec(readFileSync(`/proc/${pid}/limits`, "latin1"))?.[1]);
-  } catch {
-    return Number.NaN;
-  }
+  return limitsOf(pid, "file locks")?.soft ?? Number.NaN;
 }
 
 /** A keeper that was started from inside a command passes that one's brand on to all of its own. */
@@ -82,7 +67,7 @@ export class Census {
       markers.map((id) => Number(`0x${id}`)).filter((brand) => brand && brand !== INHERITED_BRAND),
     );
     return (pid) => {
-      const marker = remember(this.#markers, pid, readMarker);
+      const marker = remember(this.#markers, pid, markerOf);
       return marker === undefined ? brands.has(remember(this.#brands, pid, readBrand)) : marked.has(marker);
     };
   }
@@ -96,7 +81,7 @@ export class Census {
   #askPs(): number[] {
     for (const info of askPs("-ax")) this.#infos.set(info.pid, info);
     const listing = execFileSync("/bin/ps", ["-axEww", "-o", "pid=,command="], { maxBuffer: 2 ** 28 }).toString();
-    for (const line of listing.split("\n")) this.#markers.set(Number.parseInt(line, 10), MARKED.exec(line)?.[1]);
+    for (const line of listing.split("\n")) this.#markers.set(Number.parseInt(line, 10), markerIn(line));
     return [...this.#infos.keys()];
   }
 }

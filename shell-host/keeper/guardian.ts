@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, existsSync, openSync } from "node:fs";
-import { isRunning } from "../wire/identity.ts";
+import { isRunning } from "../../src/lib/processes.ts";
 import type { Daemon } from "../wire/messages.ts";
 import { withoutPtys } from "./pty-child.ts";
 

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { identify, type ProcessId } from "../wire/identity.ts";
+import { identify, type ProcessId } from "../../src/lib/processes.ts";
 import {
   type Exit,
   type Family,

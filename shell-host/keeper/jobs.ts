@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { limitsOf } from "../../src/lib/processes.ts";
 import { shellFolders } from "../wire/folders.ts";
-import { HAS_PROC } from "../wire/identity.ts";
 import type { Exit, Launch, News } from "../wire/messages.ts";
 import { Exits } from "./exits.ts";
 import { Job, unstarted } from "./job.ts";
@@ -12,8 +11,8 @@ const RESERVED_DESCRIPTORS = 80;
 const DESCRIPTORS_PER_JOB = 3;
 
 function jobLimit(): number {
-  const limit = HAS_PROC && /^Max open files +(\d+)/m.exec(readFileSync("/proc/self/limits", "utf8"))?.[1];
-  return limit ? (Number(limit) - RESERVED_DESCRIPTORS) / DESCRIPTORS_PER_JOB : Number.POSITIVE_INFINITY;
+  const descriptors = limitsOf(process.pid, "open files")?.soft ?? Number.POSITIVE_INFINITY;
+  return (descriptors - RESERVED_DESCRIPTORS) / DESCRIPTORS_PER_JOB;
 }
 
 /** Every command that runs, or whose leftovers still hold its output, and every exit not yet committed. */

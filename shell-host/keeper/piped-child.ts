@@ -1,7 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, constants, openSync, realpathSync, rmSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
-import { type Launch, MARKER } from "../wire/messages.ts";
+import { COMMAND_MARKER } from "../../src/protocol/callers.ts";
+import type { Launch } from "../wire/messages.ts";
 import { type Child, type ChildInput, type ChildListener, READ_BUFFER } from "./child.ts";
 import type { Fifo, Fifos } from "./fifos.ts";
 import { withoutPtys } from "./pty-child.ts";
@@ -75,7 +76,7 @@ export class PipedChild implements Child {
       const [file, ...args] = withoutPtys(argv);
       this.process = spawn(file as string, args, {
         cwd,
-        env: { ...env, [MARKER]: marker },
+        env: { ...env, [COMMAND_MARKER]: marker },
         detached: true,
         stdio: [stdin?.reader ?? "ignore", output.writer, output.writer, handover === undefined ? "ignore" : "pipe"],
       });

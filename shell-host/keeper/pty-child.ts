@@ -1,8 +1,9 @@
 import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
 import { constants as system } from "node:os";
 import { ReadStream } from "node:tty";
+import { COMMAND_MARKER } from "../../src/protocol/callers.ts";
 import { afterShell, BASH } from "../wire/bash.ts";
-import { type Launch, MARKER, type Terminal } from "../wire/messages.ts";
+import type { Launch, Terminal } from "../wire/messages.ts";
 import { type Child, type ChildInput, type ChildListener, READ_BUFFER } from "./child.ts";
 
 const RETRY_WRITE_MS = 10;
@@ -75,7 +76,7 @@ export class PtyChild implements Child, ChildInput {
   constructor({ argv, cwd, env }: Launch, marker: string, { columns, rows, is_unattended }: Terminal) {
     // node-pty gives code 1 for a program that is missing, where a shell gives 127.
     const [file = "", ...args] = argv[0] === BASH ? withoutPtys(argv) : throughBash(argv);
-    const pairs = Object.entries({ ...env, [MARKER]: marker }).map(([name, value]) => `${name}=${value}`);
+    const pairs = Object.entries({ ...env, [COMMAND_MARKER]: marker }).map(([name, value]) => `${name}=${value}`);
     const helper =
       process.platform === "darwin" ? require.resolve(`@lydell/node-pty-darwin-${process.arch}/spawn-helper`) : "";
     const forked = binding().fork(file, args, pairs, cwd, columns, rows, -1, -1, true, helper, (code, signal) => {

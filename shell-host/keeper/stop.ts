@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import treeKill from "tree-kill";
-import { HAS_PROC, isRunning, type ProcessInfo } from "../wire/identity.ts";
+import { HAS_PROC, isRunning, type ProcessInfo } from "../../src/lib/processes.ts";
 import type { Family, Swept } from "../wire/messages.ts";
 import { membersOf, send, sheltersDaemon } from "./family.ts";
 

@@ -1,10 +1,10 @@
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Host } from "../../src/actor/host.ts";
+import { isRunning, type ProcessId } from "../../src/lib/processes.ts";
 import { Waiters } from "../../src/lib/waiters.ts";
 import { messageOf, Refusal } from "../../src/protocol/errors.ts";
 import { openChannel } from "../wire/channel.ts";
-import { isRunning, type ProcessId } from "../wire/identity.ts";
 import {
   type FromKeeper,
   type Greeting,

@@ -6,7 +6,7 @@ import type { Config } from "../../src/config/schema.ts";
 import { withoutSecrets } from "../../src/lib/credentials.ts";
 import { daemonSocket, logFolder, makePrivateFolder, socketPath } from "../../src/lib/home.ts";
 import { bundlePath, daemonCommand } from "../../src/lib/installation.ts";
-import { identify } from "../wire/identity.ts";
+import { identify } from "../../src/lib/processes.ts";
 import type { Daemon } from "../wire/messages.ts";
 
 /** The keeper forks for every command, and a fork costs more the more memory and threads there are. */

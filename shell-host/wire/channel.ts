@@ -1,4 +1,5 @@
 import type { Duplex } from "node:stream";
+import { readLines } from "../../src/lib/lines.ts";
 
 /** Room for the longest command line or input, with every character escaped. */
 const MAX_MESSAGE_CHARS = 64 * 1024 * 1024;
@@ -20,17 +21,11 @@ export function openChannel<Incoming, Outgoing>(
   stream: Duplex,
   receive: (message: Incoming) => void,
 ): (message: Outgoing) => void {
-  let partial = "";
   stream.on("error", () => {});
-  stream.setEncoding("utf8").on("data", (chunk: string) => {
-    const lines = chunk.split("\n");
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? "";
-    for (const message of lines.map(parse)) {
-      if (!message) stream.destroy();
-      if (!stream.destroyed) receive(message as Incoming);
-    }
-    if (partial.length > MAX_MESSAGE_CHARS) stream.destroy();
+  readLines(stream, MAX_MESSAGE_CHARS, (line) => {
+    const message = parse(line);
+    if (!message) stream.destroy();
+    if (!stream.destroyed) receive(message as Incoming);
   });
   return (message) => void stream.write(`${JSON.stringify(message)}\n`);
 }

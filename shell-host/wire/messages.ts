@@ -1,11 +1,8 @@
 // What the shell host and the keeper say to each other. A keeper may be older than its daemon, so a change in meaning
 // needs a new version.
-import type { ProcessId } from "./identity.ts";
+import type { ProcessId } from "../../src/lib/processes.ts";
 
 export const KEEPER_PROTOCOL = 1;
-
-/** Every descendant of a command inherits this variable, unless it clears its environment. */
-export const MARKER = "WAKEFUL_COMMAND_ID";
 
 /** Why a write is turned down that may be tried again later. */
 export const INPUT_FULL = "it has yet to read the input that it was given";

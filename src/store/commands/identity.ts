@@ -1,5 +1,5 @@
 import { ID_LENGTH } from "../../lib/ids.ts";
-import { lockLimitsOf, markerOf, sessionIdOf, startTicksOf } from "../../lib/processes.ts";
+import { inspect, limitsOf, markerOf, sessionIdOf } from "../../lib/processes.ts";
 import type { Identity } from "../../protocol/callers.ts";
 import type { CommandRecord } from "../../protocol/store/commands.ts";
 import type { Sql } from "../domain.ts";
@@ -9,11 +9,11 @@ const STRAY: Identity = { kind: "agent", owner: "host:stray" };
 
 /** A leader that is gone may still have a session. One that is there must be the process that was started. */
 function isStillOurs({ leader }: CommandRecord): boolean {
-  const ticks = leader && startTicksOf(leader.pid);
-  return ticks === undefined || Boolean(leader?.start.endsWith(`/${ticks}`));
+  const start = leader && inspect(leader.pid)?.start;
+  return start === undefined || start === leader?.start;
 }
 
-const ours = lockLimitsOf(process.pid);
+const ours = limitsOf(process.pid, "file locks");
 
 /** Ancestry comes first, then the brand of an agent's command, and last the marker, which a caller may have dropped. */
 export function lentIdentity(sql: Sql, marker: string | undefined, lineage: number[]): Identity | undefined {
@@ -33,7 +33,7 @@ export function lentIdentity(sql: Sql, marker: string | undefined, lineage: numb
     if (record) return record.identity;
   }
   // It has left its command's session, and perhaps cleared its environment too.
-  const limits = ancestors[0] === undefined ? undefined : lockLimitsOf(ancestors[0]);
+  const limits = ancestors[0] === undefined ? undefined : limitsOf(ancestors[0], "file locks");
   if (limits && ours) {
     const branded = limits.soft === ours.soft ? undefined : named(limits.soft.toString(16).padStart(ID_LENGTH, "0"));
     if (branded) return branded.identity;
