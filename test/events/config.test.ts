@@ -3,8 +3,9 @@ import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { scriptsOf } from "../../src/config/scripts.ts";
+import { agentScratch, bash } from "../support/sessions.ts";
 import { scratch, until } from "../support/wakeful.ts";
-import { ask, bash, eventually, installPlugin, withModel } from "./support.ts";
+import { ask, eventually, installPlugin } from "./support.ts";
 
 const hook = (on, command) => `[[hooks]]\non = "${on}"\ncommand = "${command}"\n`;
 
@@ -116,10 +117,10 @@ test("a project's hooks and plugins run only while they are as they were trusted
 });
 
 test("a trusted project's rules add to the home's, and its hooks hear only of its own sessions", async () => {
-  const { wakeful } = await withModel(
+  const { wakeful } = await agentScratch(
     ({ results }) =>
-      results.length > 0 ? "done" : { calls: ["touch a", "mkdir b", "echo > c"].flatMap((line) => bash(line).calls) },
-    'deny = ["bash(touch *)"]',
+      results.length > 0 ? "done" : { calls: ["touch a", "mkdir b", "echo > c"].map((line) => bash(line)) },
+    { config: 'deny = ["bash(touch *)"]' },
   );
   const other = join(wakeful.root, "other");
   for (const folder of [other, join(wakeful.project, ".git"), join(wakeful.project, "sub")]) mkdirSync(folder);
@@ -151,8 +152,8 @@ test.each([
 
 test("a project that changes after it was trusted keeps what it forbade, and loses what it allowed", async () => {
   const lines = ["touch denied", "mkdir guarded", "echo > plugged", "ln -s x linked"];
-  const calls = lines.flatMap((line) => bash(line).calls);
-  const { wakeful, model } = await withModel(({ results }) => (results.length > 0 ? "done" : { calls }));
+  const calls = lines.map((line) => bash(line));
+  const { wakeful, model } = await agentScratch(({ results }) => (results.length > 0 ? "done" : { calls }));
   const config = `[permissions]\nmode = "edit"\ndeny = ["bash(touch *)"]\nallow = ["bash(ln *)"]
     ${hook("core.tool.*", "if grep -q mkdir; then echo old guard >&2; exit 2; fi")}${hook("core.turn.start", "touch observed")}`;
   const guard =
@@ -186,8 +187,8 @@ test("a project that changes after it was trusted keeps what it forbade, and los
 });
 
 test("a trusted project's rules and guards hold in its linked worktrees", async () => {
-  const calls = ["touch denied", "mkdir guarded", "echo > fine"].flatMap((line) => bash(line).calls);
-  const { wakeful } = await withModel([{ calls }, "done"]);
+  const calls = ["touch denied", "mkdir guarded", "echo > fine"].map((line) => bash(line));
+  const { wakeful } = await agentScratch([{ calls }, "done"]);
   wakeful.write(
     ".wakeful/config.toml",
     `[permissions]\ndeny = ["bash(touch *)"]\n${hook("core.tool.pre", "! grep -q mkdir")}`,

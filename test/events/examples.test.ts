@@ -7,8 +7,9 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { scriptedModel } from "../support/model/vitest.ts";
+import { runs } from "../support/sessions.ts";
 import { ROOT, scratch, until } from "../support/wakeful.ts";
-import { ask, bash, dataOf, eventually, fakeClock } from "./support.ts";
+import { ask, dataOf, eventually, fakeClock } from "./support.ts";
 
 async function example(name, script, { env, adapt = (config) => config } = {}) {
   const model = await scriptedModel(script);
@@ -38,7 +39,7 @@ test("a CI failure wakes a session by webhook, and a success does not", async ()
 });
 
 test("a CI failure wakes a session through a watched gh run watch", async () => {
-  const watch = ({ text }) => bash(/`(gh run watch .*?)`/.exec(text)[1], { background: true });
+  const watch = ({ text }) => runs(/`(gh run watch .*?)`/.exec(text)[1], { background: true });
   const { model, wakeful } = await example("ci-watch", (request) =>
     [watch, () => "waiting", () => "fixing"][request.round](request),
   );
@@ -84,7 +85,7 @@ test("a phone hears when a session needs a person", async () => {
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
   const adapt = (config) => config.replaceAll("https://ntfy.sh", `http://127.0.0.1:${server.address().port}`);
-  const { wakeful } = await example("notify", [{ text: "<cp:notify>Look at this</cp:notify>", ...bash("touch x") }], {
+  const { wakeful } = await example("notify", [{ text: "<cp:notify>Look at this</cp:notify>", ...runs("touch x") }], {
     adapt,
   });
   await ask(wakeful, "go");

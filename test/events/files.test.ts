@@ -2,8 +2,9 @@ import { execSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
+import { agentScratch, bash, runs } from "../support/sessions.ts";
 import { scratch, sharedScratch, until } from "../support/wakeful.ts";
-import { bash, dataOf, eventually, preload, withModel } from "./support.ts";
+import { dataOf, eventually, preload } from "./support.ts";
 
 const watch = (path, more = "") => `[[eventsource_fs.watch]]\npath = "${path}"\n${more}\n`;
 const sh = (wakeful, line) => execSync(line, { cwd: wakeful.project, shell: "bash" });
@@ -64,10 +65,9 @@ describe("a watched tree", () => {
 
 test("a session is woken by the changes of others, and never by its own or the daemon's", async () => {
   const write = { name: "write", input: { path: "report.md", content: "x" } };
-  const { wakeful, model } = await withModel(
-    ({ results }) => (results.length > 0 ? "noted" : { calls: [...bash("date >> notes.txt").calls, write] }),
-    ({ project }) => watch(project, 'session = "scribe"\nwake = true'),
-    { home: "project/state" },
+  const { wakeful, model } = await agentScratch(
+    ({ results }) => (results.length > 0 ? "noted" : { calls: [bash("date >> notes.txt"), write] }),
+    { config: ({ project }) => watch(project, 'session = "scribe"\nwake = true'), home: "project/state" },
   );
   await wakeful.call("config_problems");
   for (const [index, name] of ["first", "second"].entries()) {
@@ -87,8 +87,8 @@ test("a session is woken by the changes of others, and never by its own or the d
 });
 
 test("a waiting session is informed of its project's changes in one block", async () => {
-  const { wakeful, model } = await withModel([
-    bash("until [ -e .git/go ]; do sleep 0.05; done", { background: true }),
+  const { wakeful, model } = await agentScratch([
+    runs("until [ -e .git/go ]; do sleep 0.05; done", { background: true }),
     "waiting",
     "done",
   ]);

@@ -2,8 +2,9 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
 import { beforeAll, describe, expect, test } from "vitest";
+import { agentScratch } from "../support/sessions.ts";
 import { sharedScratch } from "../support/wakeful.ts";
-import { dataOf, eventually, withModel } from "./support.ts";
+import { dataOf, eventually } from "./support.ts";
 
 const post = (url, headers, body) => fetch(url, { method: "POST", headers, body });
 
@@ -116,7 +117,7 @@ describe("the loopback listener", () => {
 
 test("one delivery, posted twice at once and again after a restart, is acknowledged each time and runs one turn", async () => {
   const config = '[webhooks.deploy]\nsecret = "s"\n[[hooks]]\non = "webhook:deploy"\nsession = "ops"';
-  const { wakeful, model } = await withModel(["ok"], config);
+  const { wakeful, model } = await agentScratch(["ok"], { config });
   const { url } = await wakeful.call("daemon_status");
   const deliver = async () =>
     (

@@ -4,8 +4,9 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { eventSchemas } from "../../src/protocol/events/catalogue.ts";
 import { triggerKinds } from "../../src/protocol/events/kinds.ts";
 import { startModel } from "../support/model/index.js";
+import { bash, runs } from "../support/sessions.ts";
 import { sharedScratch, until } from "../support/wakeful.ts";
-import { AUTO, ask, bash, eventually, installPlugin, jsonLines } from "./support.ts";
+import { ask, eventually, installPlugin, jsonLines } from "./support.ts";
 
 const wakeful = sharedScratch();
 let model = null;
@@ -13,10 +14,10 @@ let log = [];
 let sent = "";
 
 const REPLIES = {
-  "use tools": { calls: [...bash("echo out").calls, { name: "read", input: { path: "missing" } }] },
+  "use tools": { calls: [bash("echo out"), { name: "read", input: { path: "missing" } }] },
   delegate: { calls: [{ name: "subagent", input: { name: "scout", prompt: "look around" } }] },
   "look around": "the child's answer",
-  "run in the background": bash("echo built; exit 7", { background: true }),
+  "run in the background": runs("echo built; exit 7", { background: true }),
   "spawn a prompt": { calls: [{ name: "shell_spawn", input: { command: "printf 'Replace? [y/N] '; read r" } }] },
   "fail for good": { status: 400, error: "no such model" },
 };
@@ -27,7 +28,7 @@ beforeAll(async () => {
       REPLIES[Object.keys(REPLIES).find((words) => text.endsWith(words))] ?? "<cp:status>busy</cp:status>ok",
   );
   const configure = (more = "") =>
-    wakeful.configure(`${model.config()}${AUTO}[limits]\nchannel_blocks_per_minute = 3\nidle_wakes_per_minute = 100
+    wakeful.configure(`${model.config()}[permissions]\nmode = "auto"\n[limits]\nchannel_blocks_per_minute = 3\nidle_wakes_per_minute = 100
       [[hooks]]\non = "core.tool.post"\nname = "lint"\ncommand = "echo untidy >&2; exit 1"\nmatch = { tool = "subagent" }
       [[hooks]]\non = "webhook:flood"\nsession = "flooded"
       [[eventsource_fs.watch]]\npath = "${join(wakeful.project, "inbox")}"\nsession = "clerk"\nwake = true\n${more}`);

@@ -4,8 +4,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Publisher } from "../../src/client/publisher.ts";
 import { connectMcp } from "../support/mcp.js";
+import { agentScratch } from "../support/sessions.ts";
 import { sharedScratch, until } from "../support/wakeful.ts";
-import { ask, dataOf, eventually, jsonLines, withModel } from "./support.ts";
+import { ask, dataOf, eventually, jsonLines } from "./support.ts";
 
 const numbers = (count, from = 0) => Array.from({ length: count }, (_, index) => String(from + index));
 
@@ -128,7 +129,7 @@ describe("the event log", () => {
 
 test("retention removes old events, but none that an open session or a hook still needs, and keeps the counts", async () => {
   const slowHook = '[[hooks]]\non = "webhook:held"\ncommand = "until [ -e go ]; do sleep 0.05; done"\n';
-  const { wakeful, configure } = await withModel(() => "hi", slowHook);
+  const { wakeful, configure } = await agentScratch(() => "hi", { config: slowHook });
   const filler = () => wakeful.call("fire_triggers", { name: "filler", texts: numbers(3000) });
   const open = await ask(wakeful, "hello", "open");
   const closed = await ask(wakeful, "hello", "closed");
@@ -162,7 +163,7 @@ test("retention removes old events, but none that an open session or a hook stil
 });
 
 test("a log that outgrows its size is cut from the start", async () => {
-  const { wakeful } = await withModel([], "[events]\nmax_mb = 0.25");
+  const { wakeful } = await agentScratch([], { config: "[events]\nmax_mb = 0.25" });
   for (let batch = 0; batch < 4; batch++)
     await wakeful.call("fire_triggers", { name: "big", texts: numbers(20_000, batch * 20_000) });
   await until(async () => {

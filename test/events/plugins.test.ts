@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { agentScratch, bash, runs } from "../support/sessions.ts";
 import { scratch, sharedScratch, until } from "../support/wakeful.ts";
-import { ask, bash, dataOf, eventually, installPlugin, withModel } from "./support.ts";
+import { ask, dataOf, eventually, installPlugin } from "./support.ts";
 
 const stateOf = async (wakeful, id) => (await wakeful.call("plugin_list")).find((plugin) => plugin.id === id);
 const failures = (wakeful, id, count = 1) =>
@@ -133,7 +134,9 @@ describe("a plugin", () => {
 });
 
 test("runaway plugins are cut off, named and disabled, while sessions and other plugins carry on", async () => {
-  const { wakeful } = await withModel([bash("true"), "done"], "[plugins]\ntimeout_s = 0.3\nmemory_mb = 8");
+  const { wakeful } = await agentScratch([runs("true"), "done"], {
+    config: "[plugins]\ntimeout_s = 0.3\nmemory_mb = 8",
+  });
   const on = (body) => `wakeful.on_event("webhook:go", function()\n${body}\nend)`;
   installPlugin(wakeful, "spins", on("while true do end"));
   installPlugin(wakeful, "escapes", on("while true do pcall(function() while true do end end) end"));
@@ -158,14 +161,14 @@ test("runaway plugins are cut off, named and disabled, while sessions and other 
 
 test("a guard plugin refuses when it says so, when it raises, and when it could not be loaded", async () => {
   const script = [
-    bash("touch denied"),
-    bash("touch raised"),
-    { calls: [...bash("touch fine").calls, ...bash("touch misspelt").calls] },
+    runs("touch denied"),
+    runs("touch raised"),
+    { calls: [bash("touch fine"), bash("touch misspelt")] },
     "done",
-    bash("touch later"),
+    runs("touch later"),
     "done",
   ];
-  const { wakeful, model } = await withModel(script);
+  const { wakeful, model } = await agentScratch(script);
   const guard = `wakeful.on_event("core.tool.p*e", function(event)
     if event.data.input.command == "touch denied" then return { deny = "not in " .. event.cwd } end
     if event.data.input.command == "touch raised" then error("boom") end
@@ -186,7 +189,7 @@ test("a guard plugin refuses when it says so, when it raises, and when it could 
 });
 
 test("a plugin can ask for another round, and wake a session", async () => {
-  const { wakeful, model } = await withModel(["first", "second", "third"]);
+  const { wakeful, model } = await agentScratch(["first", "second", "third"]);
   installPlugin(
     wakeful,
     "coach",
@@ -202,10 +205,9 @@ test("a plugin can ask for another round, and wake a session", async () => {
 });
 
 test("a plugin that sends as it loads, or while it is replaced, holds up no reload", async () => {
-  const { wakeful, model } = await withModel(
-    () => "ok",
-    "[limits]\nchannel_blocks_per_minute = 1000\nidle_wakes_per_minute = 1000",
-  );
+  const { wakeful, model } = await agentScratch(() => "ok", {
+    config: "[limits]\nchannel_blocks_per_minute = 1000\nidle_wakes_per_minute = 1000",
+  });
   const source = (version) => `wakeful.send("inbox", "loaded ${version}")
     wakeful.on_event("webhook:relay", function(event) wakeful.send("inbox", "relayed " .. event.data.text) end)`;
   const texts = Array.from({ length: 60 }, (_, index) => String(index));

@@ -1,19 +1,6 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
-import { scriptedModel } from "../support/model/vitest.ts";
-import { scratch, until } from "../support/wakeful.ts";
-
-export const AUTO = '[permissions]\nmode = "auto"\n';
-export const bash = (command, more = {}) => ({ calls: [{ name: "bash", input: { command, ...more } }] });
-
-/** A scratch whose sessions talk to a scripted model. `config` may be a function of the scratch. */
-export async function withModel(script, config = "", options = {}) {
-  const model = await scriptedModel(script);
-  const wakeful = scratch(options);
-  const configure = (more) => wakeful.configure(`${model.config()}\n${AUTO}\n${more}`);
-  configure(typeof config === "function" ? config(wakeful) : config);
-  return { model, wakeful, configure };
-}
+import { until } from "../support/wakeful.ts";
 
 /** Resolves to the session once it has nothing left to do. */
 export async function ask(wakeful, prompt, session = "main") {

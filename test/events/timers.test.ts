@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { missedSlots, scheduleFault, slotsOf } from "../../src/lib/schedules.ts";
+import { agentScratch, runs } from "../support/sessions.ts";
 import { until } from "../support/wakeful.ts";
-import { bash, dataOf, eventually, fakeClock, withModel } from "./support.ts";
+import { dataOf, eventually, fakeClock } from "./support.ts";
 
 const HOUR = 3_600_000;
 const cron = (name, schedule) =>
@@ -52,7 +53,7 @@ test.each([
 });
 
 test("nine runs missed during downtime become one turn that says so, and a restart adds none", async () => {
-  const { wakeful, model } = await withModel(["caught up"], cron("hourly", "0 * * * *"));
+  const { wakeful, model } = await agentScratch(["caught up"], { config: cron("hourly", "0 * * * *") });
   const clock = fakeClock(wakeful, "2027-01-10T00:30:00Z");
   await wakeful.call("config_problems");
   await wakeful.cli(["daemon", "stop"]);
@@ -72,10 +73,9 @@ test("nine runs missed during downtime become one turn that says so, and a resta
 
 test("when the clock jumps eight hours, all that is overdue starts one turn", async () => {
   const pacer = '[[eventsource_timer.crons]]\nname = "pacer"\nschedule = "* * * * * *"\n';
-  const { wakeful, model } = await withModel(
-    ["awake"],
-    pacer + cron("hourly", "0 * * * *") + cron("daily", "0 3 * * *"),
-  );
+  const { wakeful, model } = await agentScratch(["awake"], {
+    config: pacer + cron("hourly", "0 * * * *") + cron("daily", "0 3 * * *"),
+  });
   const clock = fakeClock(wakeful, "2027-01-10T00:30:00Z");
   await wakeful.call("config_problems");
   clock.set("2027-01-10T08:30:00Z");
@@ -88,7 +88,9 @@ test("when the clock jumps eight hours, all that is overdue starts one turn", as
 
 test("the ticks that pass the rate cap wake their session, also when the last is dropped", async () => {
   const crons = ["a", "b", "c"].map((name) => cron(name, "0 * * * *")).join("");
-  const { wakeful, model } = await withModel(["ok"], `[limits]\nchannel_blocks_per_minute = 2\n${crons}`);
+  const { wakeful, model } = await agentScratch(["ok"], {
+    config: `[limits]\nchannel_blocks_per_minute = 2\n${crons}`,
+  });
   const clock = fakeClock(wakeful, "2027-01-10T00:30:00Z");
   await wakeful.call("config_problems");
   clock.set("2027-01-10T01:00:01Z");
@@ -100,8 +102,8 @@ test("the ticks that pass the rate cap wake their session, also when the last is
 test("a run that kills the daemon is recorded as interrupted, is not fired again, and the next slot runs", async () => {
   let pid = 0;
   const script = ({ text }) =>
-    text.includes("Do hourly") && pid ? bash(`echo x >> ${wakeful.project}/kills; kill -KILL ${pid}; sleep 1`) : "done";
-  const { wakeful, model } = await withModel(script, cron("hourly", "0 * * * *"));
+    text.includes("Do hourly") && pid ? runs(`echo x >> ${wakeful.project}/kills; kill -KILL ${pid}; sleep 1`) : "done";
+  const { wakeful, model } = await agentScratch(script, { config: cron("hourly", "0 * * * *") });
   const clock = fakeClock(wakeful, "2027-01-10T00:30:00Z");
   await wakeful.call("config_problems");
   ({ pid } = await wakeful.call("daemon_status"));

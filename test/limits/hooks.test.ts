@@ -1,7 +1,8 @@
 // The limits of docs/limits.md on events, hooks and plugins.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { eventually, installPlugin, withModel } from "../events/support.ts";
+import { eventually, installPlugin } from "../events/support.ts";
+import { agentScratch } from "../support/sessions.ts";
 import { sharedScratch, until } from "../support/wakeful.ts";
 
 const MILLION = 'string.rep("x", 1000000)';
@@ -57,10 +58,9 @@ test("a batch may not multiply its data, and a reply of large events ends early"
 });
 
 test("a hook's failure and a forwarded event are cut", async () => {
-  const { wakeful, model } = await withModel(
-    () => "seen",
-    `[[hooks]]\non = "webhook:long"\nsession = "reader"\n[[hooks]]\non = "webhook:long"\ncommand = "seq 9000 >&2; false"`,
-  );
+  const { wakeful, model } = await agentScratch(() => "seen", {
+    config: `[[hooks]]\non = "webhook:long"\nsession = "reader"\n[[hooks]]\non = "webhook:long"\ncommand = "seq 9000 >&2; false"`,
+  });
   await wakeful.call("fire_trigger", { name: "long", text: "x".repeat(30_000) });
   const [{ payload }] = await eventually(wakeful, "triggers.hook_completed", 1, ({ payload }) => !payload.ok);
   expect(payload.error).toHaveLength(8000);

@@ -3,6 +3,8 @@ import { scratch, until } from "./wakeful.ts";
 
 export const bash = (command, more = {}) => ({ name: "bash", input: { command, ...more } });
 export const background = (command) => bash(command, { background: true });
+/** A reply that makes that one call. */
+export const runs = (command, more?) => ({ calls: [bash(command, more)] });
 
 /** A shell line that waits until the test creates this file, so that no test races a sleep. */
 export const awaitFile = (name) => `until [ -e ${name} ]; do sleep 0.02; done`;
@@ -25,16 +27,22 @@ export function latch() {
   return { opened, open };
 }
 
-/** A scratch whose sessions talk to this script, in mode `auto` unless `permissions` says otherwise. */
+/**
+ * A scratch whose sessions talk to this script, in mode `auto` unless `permissions` says otherwise. `config` may be a
+ * function of the scratch.
+ */
 export async function agentScratch(script, options = {}) {
-  const { api, config = "", permissions = 'mode = "auto"', provider, env, contextWindow, ...modelOptions } = options;
-  const model = await scriptedModel(script, { contextWindow, ...modelOptions });
-  const text = `${model.config(api, { provider, contextWindow: options.believedWindow ?? contextWindow })}\n[permissions]\n${permissions}\n${config}`;
-  const wakeful = scratch({ config: text, env });
+  const { api, config = "", permissions = 'mode = "auto"', provider, env, home, ...modelOptions } = options;
+  const model = await scriptedModel(script, modelOptions);
+  const wakeful = scratch({ env, home });
+  const modelConfig = model.config(api, { provider, contextWindow: options.believedWindow });
+  const configure = (more) => wakeful.configure(`${modelConfig}\n[permissions]\n${permissions}\n${more}`);
+  configure(typeof config === "function" ? config(wakeful) : config);
   const show = (session) => wakeful.call("session_show", { session });
   return {
     model,
     wakeful,
+    configure,
     show,
     /** Resolves to the new session's id. */
     start: async (prompt = "go", more = {}) => (await wakeful.call("ask", { prompt, ...more })).id,
