@@ -1,5 +1,6 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { isHostGone } from "../../src/lib/host-id.ts";
 import { isRunning } from "../../src/lib/processes.ts";
 import { messageOf } from "../../src/protocol/errors.ts";
 import type { Write } from "../../src/protocol/store/index.ts";
@@ -8,13 +9,14 @@ import type { Shell } from "../shell.ts";
 const DAY_MS = 86_400_000;
 const FIRST_TIDY_MS = 1000;
 const TIDY_EVERY_MS = 3_600_000;
+const HOSTS_PER_COMMIT = 50;
 const ENDINGS_PER_PRUNE = 1000;
 /** A prune is also due when this share of the total cap has been added. */
 const SHARE_PER_PRUNE = 0.05;
 /** An owner that has changed nothing for this long is not coming back. */
 const KEEP_STATE_DAYS = 90;
 
-/** Keeps old output, records and shell state from piling up. */
+/** Keeps old output, records, hosts and shell state from piling up. */
 export class Retention {
   readonly #shell: Shell;
   #endings = 0;
@@ -41,6 +43,7 @@ export class Retention {
     this.#queue(async () => {
       await this.forgetDeadLeftovers();
       await this.#prune();
+      await this.#forgetGoneHosts();
       const folder = this.#shell.folders.state;
       for (const path of (await readdir(folder)).map((name) => join(folder, name))) {
         if ((await stat(path)).mtimeMs < Date.now() - KEEP_STATE_DAYS * DAY_MS) await rm(path);
@@ -55,6 +58,17 @@ export class Retention {
       return alive.length < leftovers.length ? [["command.set_leftovers", { id, leftovers: alive }]] : [];
     });
     if (writes.length > 0) await host.commit(writes);
+  }
+
+  /** Otherwise only an heir clears up after a host, and in many a project none ever comes. */
+  async #forgetGoneHosts(): Promise<void> {
+    const { host, states } = this.#shell;
+    const gone = (await host.query("host.all")).filter((owner) => isHostGone(owner.slice("host:".length)));
+    while (gone.length > 0) {
+      const owners = gone.splice(0, HOSTS_PER_COMMIT);
+      await host.commit(owners.map((owner): Write => ["host.prune", owner]));
+      for (const owner of owners) states.forget(owner);
+    }
   }
 
   #queue(task: () => Promise<void>): void {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { localDay } from "../lib/clock.ts";
 import type { Pruned } from "../protocol/store/events.ts";
 import type { Write } from "../protocol/store/index.ts";
 import type { Store } from "../store/store.ts";
@@ -16,10 +17,14 @@ const EVENTS_PER_TALLY = 50_000;
 /** A log that has grown by this share of its cap is swept without waiting for the hour. */
 const GROWTH_PER_SWEEP = 0.1;
 
-/** Brings the counters up to the end of the log, a stretch at a time. */
-export async function tallyEvents(store: Store): Promise<void> {
-  for (let more: unknown = true; more; )
-    [more] = await store.commit({ writes: [["events.tally", undefined]], runs: [] });
+/** Repeats a write that does its work a stretch at a time, until it says that none is left. */
+async function finish(store: Store, write: Write): Promise<void> {
+  for (let more: unknown = true; more; ) [more] = await store.commit({ writes: [write], runs: [] });
+}
+
+/** Brings the counters up to the end of the log. */
+export function tallyEvents(store: Store): Promise<void> {
+  return finish(store, ["events.tally", undefined]);
 }
 
 /** Clears out what the daemon's own tables no longer need: each hour, after a reload, and when the log grows fast. */
@@ -44,8 +49,8 @@ export function startHousekeeping({ store, bus, log, configuration }: Core): voi
       [pruned] = (await store.commit({ writes, runs: [] })) as [Pruned];
     }
     const before_ms = Date.now() - configuration.current.sessions.keep_closed_days * DAY_MS;
-    for (let more: unknown = true; more; )
-      [more] = await store.commit({ writes: [["session.prune", { before_ms }]], runs: [] });
+    await finish(store, ["session.prune", { before_ms }]);
+    await finish(store, ["session.fold_spend", { today: localDay(Date.now()) }]);
     bytesLeft = store.query("events.bytes");
   }
 

@@ -1,5 +1,5 @@
 // A mixed load whose commands write down what they did, and the checks of Wakeful's account against theirs.
-import { mkdirSync, readdirSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
@@ -10,6 +10,8 @@ import { connectProject, exec, fileOn, settle, shell } from "../support/work.js"
 
 const SESSIONS = 4;
 const HOSTS = 2;
+/** How many steps each lane takes in one shift. */
+const SHIFT = { turns: 8, hostCommands: 15, fires: 30, items: 1 };
 const LIMITS = "[limits]\nidle_wakes_per_minute = 100000\n[permissions]\nmode = 'auto'\n";
 
 export class Load {
@@ -18,11 +20,10 @@ export class Load {
   acknowledged = { fires: [], messages: [], results: [], items: [] };
   #made = 0;
 
-  /** `soaking` closes each session after a while, and files items at a person's pace. */
-  static async start(random, { config = "", restMs = 0, prepare = (_wakeful) => {}, soaking = false } = {}) {
+  /** It runs flat out until `finish`. With `soaking` it works only in shifts, and closes each session after a while. */
+  static async start(random, { config = "", prepare = (_wakeful) => {}, soaking = false } = {}) {
     const load = new Load();
     load.random = random;
-    load.restMs = restMs;
     load.soaking = soaking;
     load.model = await scriptedModel((request) => load.#reply(request), {
       keep: false,
@@ -34,19 +35,29 @@ export class Load {
     load.truth = join(load.wakeful.root, "truth");
     mkdirSync(load.truth);
     connectProject(load.wakeful);
-    load.lanes = Promise.all([
-      ...Array.from({ length: SESSIONS }, (_, lane) => load.#repeat(() => load.#converse(`s${lane}`))),
+    load.lanes = [
+      ...Array.from({ length: SESSIONS }, (_, lane) => [() => load.#converse(`s${lane}`), SHIFT.turns]),
       ...Array.from({ length: HOSTS }, (_, lane) => {
         const client = load.wakeful.connect({ door: "mcp", hostId: `host${lane}` });
-        return load.#repeat(() => load.#runAsHost(client));
+        return [() => load.#runAsHost(client), SHIFT.hostCommands];
       }),
-      load.#repeat(() => load.#fire()),
-      load.#repeat(() => load.#walkItem()),
-    ]);
-    load.lanes.catch(() => {
+      [() => load.#fire(), SHIFT.fires],
+      [() => load.#walkItem(), SHIFT.items],
+    ];
+    if (soaking) return load;
+    load.running = Promise.all(load.lanes.map(([step]) => load.#repeat(step)));
+    load.running.catch(() => {
       load.stopping = true;
     });
     return load;
+  }
+
+  /** The same work each time, spread evenly over `ms`. A slow machine takes longer over it, and does no less. */
+  async shift(ms) {
+    const walk = async ([step, steps]) => {
+      for (let taken = 0; taken < steps; taken++) await Promise.all([step(), sleep(ms / steps)]);
+    };
+    await Promise.all(this.lanes.map(walk));
   }
 
   /** Its file gets a line when it starts, and its exit code just before it ends. */
@@ -69,7 +80,7 @@ export class Load {
   async #repeat(step) {
     while (!this.stopping) {
       await step();
-      await sleep(20 + this.restMs);
+      await sleep(20);
     }
   }
 
@@ -87,6 +98,8 @@ export class Load {
     const ended =
       started.status === "running" ? await client.call("shell_wait", { id: started.id, timeout_s: 300 }) : started;
     this.acknowledged.results.push({ id: ended.id, status: ended.status, exit_code: ended.exit_code });
+    // As the MCP server does. A notice is kept until its host says that it was told.
+    await client.call("host_settle", { seen: true, commands: [ended.id] });
   }
 
   async #fire() {
@@ -98,16 +111,16 @@ export class Load {
   async #walkItem() {
     const nodes = ["a", "b"].map((id) => exec(id, shell("run", this.#command(0))));
     const id = await fileOn(this.wakeful, nodes);
-    const { status, stop_kind, stop_reason } = await settle(this.wakeful, id);
+    const { title: chain, status, stop_kind, stop_reason } = await settle(this.wakeful, id);
     this.acknowledged.items.push({ status, stop_kind, stop_reason });
     if (status !== "completed") await this.wakeful.call("cancel_work_item", { work_item_id: id, reason: "lost" });
     await this.wakeful.call("archive_work_item", { work_item_id: id, yes: true });
-    if (this.soaking) await sleep(20_000);
+    rmSync(join(this.wakeful.home, "chains", `${chain}.yaml`));
   }
 
   async finish() {
     this.stopping = true;
-    await this.lanes;
+    await this.running;
   }
 
   async #noticesOf(session) {

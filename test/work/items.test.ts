@@ -231,6 +231,7 @@ describe("tidying", () => {
     expect(await item.call("archive_work_item", { yes: true })).toMatchObject({ archived: true, branch_kept: true });
     expect([existsSync(worktree_path), await listed(item, {})]).toEqual([false, false]);
     expect(git(wakeful.project, "show", `${branch}:by-hand`)).toBe("mine");
+    expect(existsSync(join(wakeful.home, "work", item.id))).toBe(false);
     await item.call("restore_work_item");
     expect(await listed(item, {})).toBe(true);
   });

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import type { Call } from "../../../src/actor/handlers.ts";
+import { entriesOf } from "../../../src/lib/paths.ts";
 import { messageOf } from "../../../src/protocol/errors.ts";
 import type { WorkItem } from "../../../src/protocol/work/item.ts";
 import { commitLeftovers, removeWorktree } from "../git/index.ts";
 import { policyInForce } from "../policy/file.ts";
 import type { Work } from "../work.ts";
-import { workerFolder } from "./folders.ts";
+import { folderOf, workerFolder } from "./folders.ts";
 
 const DAY_MS = 86_400_000;
 const MAX_PER_SWEEP = 200;
@@ -18,6 +19,8 @@ export async function archive(work: Work, item: WorkItem, call?: Call): Promise<
   if (existsSync(checkout.path) && existsSync(item.repo)) await commitLeftovers(checkout, "Keep uncommitted work");
   const kept = item.base_sha !== null && (await removeWorktree(checkout, { branch: "keep-unpushed" })).branch_kept;
   await rm(workerFolder(work.host.home, item.id), { recursive: true, force: true });
+  const folder = folderOf(work.host.home, item.id);
+  if (entriesOf(folder).length === 0) await rm(folder, { recursive: true, force: true });
   const changes = { archived_at: new Date().toISOString(), worktree_path: null };
   await work.items.change(item.id, { type: "edit", field: "archived_at", changes }, { call });
   return kept;

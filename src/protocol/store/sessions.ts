@@ -16,6 +16,8 @@ export interface SessionWrites {
   "session.put"(args: { state: SessionState; steps: Step[] }): void;
   "session.copy_history"(args: { from: string; to: string; entries: number }): void;
   "session.spend"(args: { id: string; account_id: string; day: string; in_daily: boolean; spend: Spend }): void;
+  /** Adds up some of what deleted sessions spent before today. Says whether there may be more. */
+  "session.fold_spend"(args: { today: string }): boolean;
   /** Stores the session's record, as this commit leaves it, as the answer to repeats of a request, and returns it. */
   "session.receipt"(args: { id: string; request_id: string }): Session;
   /** Deletes part of what is left of sessions closed before then, work items' aside. Says whether there may be more. */

@@ -2,18 +2,18 @@ import { Refusal } from "../../protocol/errors.ts";
 import type { SessionState } from "../../protocol/session-state.ts";
 import type { SessionWrites } from "../../protocol/store/sessions.ts";
 import type { StoreContext } from "../domain.ts";
+import { pruneSessions } from "./prune.ts";
+import { addSpend, foldSpend } from "./spend.ts";
 import { viewOf } from "./views.ts";
-
-/** These bound the time for which one commit holds the daemon's thread. */
-const PRUNED_SESSIONS = 100;
-const PRUNED_ENTRIES = 2000;
 
 function activityOf({ phase, blocked }: SessionState): "idle" | "busy" | "paused" | "closed" {
   if (phase.is === "idle" || phase.is === "paused" || phase.is === "closed") return phase.is;
   return Object.keys(blocked).length > 0 ? "paused" : "busy";
 }
 
-export function sessionWrites({ sql, write, signal }: StoreContext): SessionWrites {
+export function sessionWrites(context: StoreContext): SessionWrites {
+  const { sql, write, signal } = context;
+
   function putState(state: SessionState): void {
     const { id, name, root_id, updated_ms } = state;
     const activity = activityOf(state);
@@ -53,36 +53,14 @@ export function sessionWrites({ sql, write, signal }: StoreContext): SessionWrit
          SELECT @to, position, time_ms, step FROM session_entries WHERE session_id = @from AND position <= @entries`,
       ).run(args);
     },
-    "session.spend": ({ id, account_id, day, in_daily, spend }) => {
-      sql(
-        `INSERT INTO session_spend
-         VALUES (@account_id, @id, @day, @in_daily, @input_tokens, @output_tokens, coalesce(@cost_usd, 0), @cost_usd IS NULL, @charge)
-         ON CONFLICT DO UPDATE SET
-           input_tokens = input_tokens + excluded.input_tokens, output_tokens = output_tokens + excluded.output_tokens,
-           cost_usd = cost_usd + excluded.cost_usd, unpriced = unpriced OR excluded.unpriced, charge = charge + excluded.charge`,
-      ).run({ id, account_id, day, in_daily: Number(in_daily), ...spend });
-    },
+    "session.spend": (args) => addSpend(sql, args),
+    "session.fold_spend": ({ today }) => foldSpend(sql, today),
     "session.receipt": ({ id, request_id }) => {
       const result = viewOf(sql, id);
       write("request.record", { id: request_id, result });
       return result;
     },
-    "session.prune": ({ before_ms }) => {
-      const expired = sql<string>(
-        `SELECT id FROM sessions WHERE activity = 'closed' AND updated_ms < ? AND NOT unfinished
-           AND state ->> 'work' IS NULL LIMIT ${PRUNED_SESSIONS}`,
-      );
-      const ids = expired.pluck().all(before_ms);
-      let room = PRUNED_ENTRIES;
-      for (const id of ids) {
-        room -= sql(
-          "DELETE FROM session_entries WHERE rowid IN (SELECT rowid FROM session_entries WHERE session_id = ? LIMIT ?)",
-        ).run(id, room).changes;
-        if (room === 0) break;
-        sql("DELETE FROM sessions WHERE id = ?").run(id);
-      }
-      return ids.length > 0;
-    },
+    "session.prune": ({ before_ms }) => pruneSessions(context, before_ms),
     "approval.put": ({ approval, root_id }) => {
       sql("INSERT INTO approvals VALUES (?, ?, ?, ?)").run(
         approval.id,

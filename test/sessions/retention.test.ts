@@ -1,0 +1,60 @@
+import { expect, test } from "vitest";
+import { tablesOf } from "../chaos/gauges.ts";
+import { fakeClock } from "../events/support.ts";
+import { agentScratch, bash } from "../support/sessions.ts";
+import { scratch } from "../support/wakeful.ts";
+
+const rowsOf = ({ home }, table) => tablesOf(home).find(({ name }) => name === table).rows;
+
+test("what expired sessions spent takes one row, and still counts in the totals and in a budget that is shared", async () => {
+  const script = ({ prompt, round }) =>
+    prompt === "delegate" && round === 0 ? { calls: [bash("wakeful ask --detach --session heir go")] } : "ok";
+  const { wakeful, start, settled, show } = await agentScratch(script);
+  const clock = fakeClock(wakeful, new Date().toISOString());
+  for (const session of [await start(), await start(), await start("delegate")]) {
+    await settled(session);
+    await wakeful.call("session_close", { session });
+  }
+  const { usage } = await settled("heir");
+  const { input_tokens, output_tokens, cost_usd } = (await wakeful.call("stats")).spend;
+  expect(usage.cost_usd).toBeGreaterThan(0);
+
+  clock.set(new Date(Date.now() + 91 * 86_400_000).toISOString());
+  await wakeful.call("reload_config");
+  // The sum, the heir's, and that of the session whose budget the heir shares.
+  await expect.poll(() => rowsOf(wakeful, "session_spend")).toBe(3);
+  expect(await wakeful.call("session_list", { all: true })).toMatchObject([{ name: "heir" }]);
+  expect((await show("heir")).usage).toEqual(usage);
+  expect((await wakeful.call("stats")).spend).toMatchObject({
+    input_tokens,
+    output_tokens,
+    cost_usd: expect.closeTo(cost_usd, 8),
+  });
+});
+
+test("a host that is gone leaves its notices to an heir for as long as their commands are on record", async () => {
+  const wakeful = scratch({ config: "[shell]\nmax_records = 2" });
+  // No process was ever born at such a time.
+  const gone = (n) => wakeful.connect({ door: "mcp", hostId: `${process.pid}@never${n}` });
+  const leaveNotice = async (host) => {
+    await host.call("host_attach", {});
+    const { id } = await host.call("bash", { command: "true", background: true });
+    await wakeful.call("shell_wait", { id });
+    return id;
+  };
+  const present = wakeful.connect({ door: "mcp", hostId: "present" });
+  const unread = await leaveNotice(present);
+  const [old, recent] = [await leaveNotice(gone(1)), await leaveNotice(gone(1))];
+  await wakeful.call("bash", { command: "true" });
+  await wakeful.call("reload_config");
+  await expect.poll(() => rowsOf(wakeful, "inbox")).toBe(2);
+  await expect(wakeful.call("shell_read", { id: old })).rejects.toMatchObject({ code: 404 });
+
+  await present.call("host_attach", {});
+  const { notices } = await present.call("host_claim", { max_chars: 10_000 });
+  expect(notices.map(({ subject }) => subject)).toEqual([unread, recent]);
+
+  await gone(2).call("host_attach", {});
+  await wakeful.call("reload_config");
+  await expect.poll(() => rowsOf(wakeful, "hosts")).toBe(1);
+});
