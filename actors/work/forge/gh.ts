@@ -1,6 +1,7 @@
 // Runs GitHub's command-line program, with the person's own login.
 import { oneLine } from "../../../src/lib/wording.ts";
 import type { Checkout } from "../git/checkout.ts";
+import { endGroupAfter } from "../git/deadline.ts";
 import { withoutKeys } from "../git/keys.ts";
 
 const TIMEOUT_MS = 120_000;
@@ -31,7 +32,7 @@ export class ForgeError extends Error {
 /** Runs in the user's checkout, where no worker can have changed what gh reads. Resolves to what it printed. */
 export async function gh({ repo, env }: Checkout, args: string[], input = ""): Promise<string> {
   const { execa } = await import("execa");
-  const result = await execa("gh", args, {
+  const child = execa("gh", args, {
     cwd: repo,
     env: { ...(await withoutKeys(env ?? process.env, repo)), ...UNATTENDED },
     extendEnv: false,
@@ -41,6 +42,8 @@ export async function gh({ repo, env }: Checkout, args: string[], input = ""): P
     maxBuffer: MAX_OUTPUT_BYTES,
     reject: false,
   });
+  endGroupAfter(child, TIMEOUT_MS);
+  const result = await child;
   if (!result.failed) return result.stdout;
   if (result.code === "ENOENT") throw new ForgeError("config", "gh is not on PATH; install the GitHub CLI, then retry");
   if (result.exitCode === EXIT_NEEDS_LOGIN || /\bHTTP 401\b/.test(result.stderr)) {

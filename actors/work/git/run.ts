@@ -1,4 +1,5 @@
 import type { Environment } from "../../../src/protocol/callers.ts";
+import { endGroupAfter } from "./deadline.ts";
 import { withoutKeys } from "./keys.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
@@ -73,6 +74,7 @@ export class Git {
     const { execa } = await import("execa");
     const settings = Object.entries({ ...SETTINGS, ...options.settings });
     const flags = ["-C", this.directory, ...settings.flatMap(([key, value]) => ["-c", `${key}=${value}`])];
+    const timeout = options.timeoutMs ?? TIMEOUT_MS;
     const child = execa("git", [...flags, ...args], {
       cwd: "/",
       env: { ...(await withoutKeys(this.#env, this.directory)), ...options.env },
@@ -83,9 +85,10 @@ export class Git {
       encoding: "buffer",
       stripFinalNewline: false,
       maxBuffer: { stdout: options.keepBytes ?? MAX_OUTPUT_BYTES },
-      timeout: options.timeoutMs ?? TIMEOUT_MS,
+      timeout,
       reject: false,
     });
+    endGroupAfter(child, timeout);
     if (child.pid) options.onSpawn?.(child.pid);
     const { stdout = new Uint8Array(), stderr, exitCode, failed, isMaxBuffer, timedOut, originalMessage } = await child;
     const cut = isMaxBuffer && options.keepBytes !== undefined;
