@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openChannel } from "../../shell-host/wire/channel.ts";
+import { CLEAN_EXIT, runCapped } from "../support/capped.ts";
 import { scratch } from "../support/wakeful.ts";
 import { agent, GATE } from "./support.ts";
 
@@ -25,11 +27,17 @@ test("messages arrive whole wherever the bytes are divided, and none follows a b
   await fc.assert(property);
 });
 
+test("no bytes take more than their share of memory and time to read", () => {
+  expect(runCapped(join(import.meta.dirname, "keeper-wire.stress.ts"), 20)).toEqual(CLEAN_EXIT);
+}, 180_000);
+
 test("the keeper and its commands outlast nonsense on its socket, and a line without end", async () => {
   const wakeful = scratch();
   const { bash, wait, open } = agent(wakeful);
   const { id } = await bash(`${GATE}; exit 3`, { background: true });
   const { keeper_pid } = await wakeful.call("daemon_status");
+  // Past this much processor time the kernel ends the keeper, and its command would be lost.
+  execFileSync("prlimit", [`--pid=${keeper_pid}`, "--cpu=20"]);
   function send(text) {
     const socket = connect(join(wakeful.home, "run/keeper.sock"));
     socket.resume().end(text);
