@@ -18,11 +18,13 @@ export class Pool {
           minThreads: 0,
           maxThreads: Math.min(8, Math.max(2, availableParallelism())),
           idleTimeout: IDLE_MS,
-          maxQueue: MAX_QUEUED_JOBS,
           resourceLimits: { maxOldGenerationSizeMb: 1024 },
         }),
     );
     const piscina = await this.#piscina;
+    if (piscina.queueSize >= MAX_QUEUED_JOBS) {
+      throw new Refusal(429, `${MAX_QUEUED_JOBS} searches and other jobs are waiting already; try again later`);
+    }
     const signal = AbortSignal.timeout(timeoutMs);
     try {
       return await piscina.run({ name, args }, { signal });

@@ -67,3 +67,12 @@ test("a hook's failure and a forwarded event are cut", async () => {
   await until(() => model.count > 0);
   expect(model.requests[0].text).toMatch(/[^x]x{19900,20000}….*Cut from 300\d\d characters/s);
 });
+
+test("a plugin's block is cut", async () => {
+  const { wakeful, model } = await agentScratch(() => "seen");
+  const source = 'wakeful.on_event("webhook:long", function() wakeful.send("reader", string.rep("x", 32001)) end)';
+  installPlugin(wakeful, "sender", source);
+  await wakeful.call("fire_trigger", { name: "long" });
+  await until(() => model.count > 0);
+  expect(/x+…/.exec(model.requests[0].text)[0]).toHaveLength(32_000);
+});

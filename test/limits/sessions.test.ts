@@ -119,3 +119,13 @@ test("an idle session keeps 100 blocks that do not wake it, and counts the rest"
   wakeful.write("../go", "");
   await expect.poll(async () => (await wakeful.events("channel.dropped")).length).toBe(5);
 });
+
+test("a tool result that escaping has lengthened is cut", async () => {
+  const { model, start, settled } = await agentScratch(({ prompt, round }) => {
+    if (prompt.includes("help")) return "<cp:".repeat(25_000);
+    return round === 0 ? { calls: calls(1, "subagent", { prompt: "help" }) } : "done";
+  });
+  await settled(await start());
+  const [{ text }] = model.requests.at(-1).results;
+  expect([text.length, text.at(-1)]).toEqual([100_000, "…"]);
+});
