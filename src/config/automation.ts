@@ -9,6 +9,7 @@ import type { Automation, HookAction, HookSpec, Origin, Problem, Target } from "
 import { TRIGGER_NAME, TRIGGER_NAME_RULE } from "../protocol/triggers.ts";
 import { cronEntry, hookEntry, type TargetFields, watchEntry, webhookEntry } from "./entries.ts";
 import { isDirectory, type PluginFiles } from "./folder.ts";
+import { modelFault } from "./model-target.ts";
 import { pluginSpec } from "./plugins.ts";
 import type { Config } from "./schema.ts";
 import { scriptsOf } from "./scripts.ts";
@@ -21,11 +22,13 @@ export type Webhooks = Map<string, z.infer<typeof webhookEntry>>;
 class EntryReader {
   readonly problems: Problem[] = [];
   readonly #origin: Origin;
+  readonly #config: Config;
   /** Where relative paths begin. */
   readonly #base: string;
 
-  constructor(origin: Origin) {
+  constructor(origin: Origin, config: Config) {
     this.#origin = origin;
+    this.#config = config;
     this.#base = origin.project ?? dirname(origin.file);
   }
 
@@ -107,14 +110,19 @@ class EntryReader {
     // Wrapped, so that a fault is named with its place in the file.
     const checked = check(z.object({ [place]: schema }), { [place]: entry });
     if ("value" in checked) {
-      const { cwd } = entry as { cwd?: string };
-      // It stays in force, since the folder may be there by the time that it is needed.
-      if (cwd && !isDirectory(this.#path(cwd))) this.#report(`${place}.cwd: ${this.#path(cwd)} is not a directory`);
+      this.#noteDoubts(place, entry as TargetFields);
       return (checked.value as Record<string, z.output<Schema>>)[place];
     }
     const { name } = (entry ?? {}) as { name?: unknown };
     this.#report(typeof name === "string" ? `${checked.fault.text} (in ${name})` : checked.fault.text);
     return undefined;
+  }
+
+  /** The entry stays in force: by the time that it is needed, the folder or the session may be there. */
+  #noteDoubts(place: string, { session, cwd, model = this.#config.model }: TargetFields): void {
+    if (cwd && !isDirectory(this.#path(cwd))) this.#report(`${place}.cwd: ${this.#path(cwd)} is not a directory`);
+    const fault = session && model && modelFault(model, this.#config);
+    if (fault) this.#report(`${place}.${fault}`);
   }
 
   #report(reason: string): [] {
@@ -130,7 +138,7 @@ export interface Declared extends Automation {
 
 /** What one config file and the plugins beside it declare. */
 export function declaredBy(origin: Origin, config: Config, plugins: PluginFiles[]): Declared {
-  const reader = new EntryReader(origin);
+  const reader = new EntryReader(origin, config);
   return {
     hooks: reader.hooks(config.hooks),
     plugins: plugins.map((files) => pluginSpec(files, origin.project)),

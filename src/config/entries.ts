@@ -95,7 +95,9 @@ export const cronEntry = z
 
 export const watchEntry = z
   .strictObject({ path: filled, wake: z.boolean().default(false), ...target })
-  .superRefine((watch, context) => needs(context, watch, "session", ["cwd", "mode", "model"]));
+  .superRefine((watch, context) =>
+    needs(context, { ...watch, wake: watch.wake || undefined }, "session", ["wake", "cwd", "mode", "model"]),
+  );
 
 export const webhookEntry = z
   .strictObject({ secret: filled.optional(), secret_env: filled.optional() })

@@ -68,21 +68,24 @@ function findKey(provider: string, url: string, config: Config, env: Environment
   return { api_key: null };
 }
 
+/** Why `provider/model` names no model that could be reached, whoever asks. */
+export function modelFault(name: string, config: Config): string | undefined {
+  const { provider, id } = splitName(name);
+  if (!provider || !id) return `model: write it as provider/model, such as ${DEFAULT_MODELS[0]}, not ${name}`;
+  const { api, base_url } = config.providers[provider] ?? {};
+  if (builtInProvider(provider) || (api && base_url)) return undefined;
+  const known = providerNames(config).join(", ");
+  return `model: there is no provider ${provider}; use one of ${known}, or add [providers.${provider}] to config.toml`;
+}
+
 export function resolveTarget(model: string | undefined, config: Config, env: Environment, home: string): ModelTarget {
   const name = model ?? config.model ?? defaultModel(config, env, home);
-  const { provider, id } = splitName(name);
-  if (!provider || !id)
-    throw new Refusal(422, `model: write it as provider/model, such as ${DEFAULT_MODELS[0]}, not ${name}`);
+  const fault = modelFault(name, config);
+  if (fault) throw new Refusal(422, fault);
 
-  const api = config.providers[provider]?.api ?? builtInProvider(provider)?.api;
-  const url = baseUrlOf(provider, env, config);
-  if (!api || url === undefined) {
-    const known = providerNames(config).join(", ");
-    throw new Refusal(
-      422,
-      `model: there is no provider ${provider}; use one of ${known}, or add [providers.${provider}] to config.toml`,
-    );
-  }
+  const { provider } = splitName(name);
+  const api = (config.providers[provider]?.api ?? builtInProvider(provider)?.api) as ApiName;
+  const url = baseUrlOf(provider, env, config) as string;
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new Refusal(422, `${builtInProvider(provider)?.base_url_env ?? "base_url"}: must be an http or https URL`);
   }

@@ -5,9 +5,7 @@ import { expect, test } from "vitest";
 import { scriptsOf } from "../../src/config/scripts.ts";
 import { agentScratch, bash } from "../support/sessions.ts";
 import { scratch, until } from "../support/wakeful.ts";
-import { ask, eventually, installPlugin } from "./support.ts";
-
-const hook = (on, command) => `[[hooks]]\non = "${on}"\ncommand = "${command}"\n`;
+import { ask, eventually, hook, installPlugin } from "./support.ts";
 
 /** Fires `webhook:ping`, and waits until the home's own hook has heard it. */
 async function ping(wakeful) {
@@ -21,9 +19,13 @@ test("each bad entry is reported with its file and cause, and everything else ke
   const wakeful = scratch({
     config: `\uFEFF${hook("core.tool.pots", "x")}${hook("webhook:ping", "true")}[[hooks]]\r\non = "webhook:a"\r\n
       [eventsource_timer]
-      crons = [{ name = "bad", schedule = "61 * * * *" }, { name = "good", schedule = "* * * * * *" }]
+      crons = [{ name = "bad", schedule = "61 * * * *" }, { name = "good", schedule = "* * * * * *" },
+        { name = "lost", schedule = "0 0 29 2 *", session = "s", model = "nowhere/m" }]
       [[eventsource_fs.watch]]
       pth = "/srv"
+      [[eventsource_fs.watch]]
+      path = "/srv"
+      wake = true
       [webhooks.open]
       [[hooks]]
       on = "core.tool.post"
@@ -51,7 +53,9 @@ test("each bad entry is reported with its file and cause, and everything else ke
     expect.stringMatching(
       /^eventsource_timer\.crons\.0\.schedule: "61 \* \* \* \*" is not a cron schedule.*minute.*\(in bad\)$/,
     ),
+    expect.stringContaining("eventsource_timer.crons.2.model: there is no provider nowhere; use one of anthropic"),
     "eventsource_fs.watch.0.pth: unknown key; the nearest known one is path",
+    "eventsource_fs.watch.1.wake: has no effect without session",
     "webhooks.open.secret: a webhook needs either secret or secret_env",
   ]);
 });

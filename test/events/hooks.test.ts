@@ -2,9 +2,8 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { agentScratch, bash, runs } from "../support/sessions.ts";
 import { isAlive, scratch, sharedScratch, until } from "../support/wakeful.ts";
-import { ask, eventually, jsonLines } from "./support.ts";
+import { ask, eventually, hook, jsonLines } from "./support.ts";
 
-const hook = (on, command, more = "") => `[[hooks]]\non = "${on}"\ncommand = '''${command}'''\n${more}\n`;
 const inHome = (wakeful, name) => wakeful.read(join(wakeful.home, name));
 
 describe("a hook off the turn's path", () => {

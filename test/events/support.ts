@@ -16,6 +16,8 @@ export function eventually(wakeful, glob, count = 1, keep = (_event) => true) {
   }, `${count} of ${glob}`);
 }
 
+export const hook = (on, command, more = "") => `[[hooks]]\non = "${on}"\ncommand = '''${command}'''\n${more}\n`;
+
 export const dataOf = (events) => events.map(({ payload }) => payload.data);
 export const jsonLines = (text = "") =>
   text
