@@ -58,10 +58,17 @@ describe.concurrent("steps", () => {
     expect((await item.settle()).status).toBe("completed");
   });
 
-  test("a program that is not installed goes to the person, not to a repair", async () => {
-    const task = { id: "t", kind: "subprocess", command: "no-such-program" };
-    const item = await file([exec("n", task, { fix_loop: { tasks: [agent("mend")] } })]);
-    expect((await item.settle()).stop_kind).toBe("config");
+  test.each([
+    ["no-such-program", "config"],
+    ["/no/such/program", "config"],
+    ["bash -c 'true && no-such-program -q'", "config"],
+    ["./lost.sh", "stuck"],
+    ["sh -c 'echo no-such-$0 > calls.sh; sh calls.sh' program", "stuck"],
+  ])("a missing program goes to a repair only if that could help: %s", async (command, kind) => {
+    const fix_loop = { tasks: [shell("mend", "true")] };
+    const item = await file([exec("n", { id: "t", kind: "subprocess", command }, { fix_loop })]);
+    expect((await item.settle()).stop_kind).toBe(kind);
+    expect(await item.events("fix_cycle_started")).toHaveLength(kind === "config" ? 0 : 1);
   });
 
   test("every question of a step is shown", async () => {

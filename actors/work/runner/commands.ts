@@ -12,6 +12,7 @@ import { testCommandsFor } from "../repos/scopes.ts";
 import type { Round } from "./engagement.ts";
 import { outcomeOf, reportOf, stopped } from "./result.ts";
 
+const EXIT_NOT_FOUND = 127;
 const WAIT_S = 3600;
 const TELL_AFTER_MS = 100;
 const TAIL_LINES = 60;
@@ -55,6 +56,16 @@ async function waitFor({ host, caller, signal }: Round, id: string): Promise<Com
   }
 }
 
+/**
+ * The program that a shell's last complaint names, in whatever language, if the command line names it too. No repair can
+ * install that. One in the worktree, or one that the project's own scripts call, may well be the change's fault.
+ */
+function missingProgram(line: string, complaint: string): string | undefined {
+  const [, program = ""] = /([^\s:]+) ?: [^:]+$/.exec(complaint.trimEnd().split("\n").at(-1) as string) ?? [];
+  const isInWorktree = program.includes("/") && !program.startsWith("/");
+  return program && !isInWorktree && line.split(/[\s;&|()'"]+/).includes(program) ? program : undefined;
+}
+
 /** Done or failed by its exit code. An outcome that cannot be known is never guessed, and goes to the person. */
 export async function runCommand(round: Round, command: string | string[]): Promise<TaskOutcome> {
   const { id, status, exit_code, signal, terminated, command: line, leftover_pids } = await toItsEnd(round, command);
@@ -66,17 +77,14 @@ export async function runCommand(round: Round, command: string | string[]): Prom
   if (status === "indeterminate") {
     return stopped(round, "infra", `nobody can tell how ${shown} ended: ${terminated}`, evidence);
   }
-  // No repair of the code can install a program.
-  const program = Array.isArray(command) && !command[0]?.includes("/") ? command[0] : undefined;
-  if (
-    program &&
-    exit_code === 127 &&
-    `${terminated}
-${output}`
-      .replace("command not", "not")
-      .includes(`${program}: not found`)
-  ) {
-    return stopped(round, "config", `${program} is not on the PATH of whoever started the item`);
+  const missing = exit_code === EXIT_NOT_FOUND && missingProgram(line, terminated ?? output);
+  if (missing) {
+    return stopped(
+      round,
+      "config",
+      `${missing} was not found; install it, or retry from a shell that has it`,
+      evidence,
+    );
   }
   const how = exit_code === null ? `was ended by ${signal ?? terminated}` : `exited with ${exit_code}`;
   return { status: "failed", summary: `${shown} ${how}`, evidence };
