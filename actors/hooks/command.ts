@@ -1,11 +1,12 @@
 import type { Host } from "../../src/actor/host.ts";
 import { redact, secretsOf, withoutSecrets } from "../../src/lib/credentials.ts";
 import { fileDigest } from "../../src/lib/digests.ts";
+import { unattendedEnvironment } from "../../src/lib/environment.ts";
 import { oneLine } from "../../src/lib/wording.ts";
 import type { HookAction } from "../../src/protocol/automation.ts";
 import { messageOf } from "../../src/protocol/errors.ts";
-import { HOOK_MARKER } from "../../src/protocol/triggers.ts";
-import { type HookEvent, isGuardPoint } from "./event.ts";
+import { HOOK_CAUSE, HOOK_MARKER } from "../../src/protocol/triggers.ts";
+import { causeOf, type HookEvent, isGuardPoint } from "./event.ts";
 import { type Ending, runProcess } from "./process.ts";
 import type { Answer } from "./recorder.ts";
 
@@ -53,10 +54,12 @@ export async function runCommand(
   if (changed) return { error: `${changed} changed since it was trusted. Look it over, then run wakeful admin trust` };
   try {
     // The key variables of the hook's own project, and those of the session's.
-    const configs = (await Promise.all([host.settings(cwd), host.settings(event.cwd)])).map(({ config }) => config);
+    const [own, sessions] = await Promise.all([host.settings(cwd), host.settings(event.cwd)]);
+    const configs = [own.config, sessions.config];
     const secrets = configs.flatMap((config) => secretsOf(host.system.env, config, host.home));
     const env = {
-      ...configs.reduce((kept, config) => withoutSecrets(kept, config), host.system.env),
+      ...configs.reduce((kept, config) => withoutSecrets(kept, config), unattendedEnvironment(own.config)),
+      [HOOK_CAUSE]: causeOf(event),
       [HOOK_MARKER]: String((event.depth ?? 0) + 1),
       WAKEFUL_EVENT: event.kind,
       WAKEFUL_SESSION_ID: event.session_id ?? "",

@@ -36,6 +36,12 @@ export function hookEventsOf(run: LocatedRun): LoggedHookEvent[] {
   });
 }
 
+/** What an event is about, by which the daemon tells that hooks are going round in a circle. */
+export function causeOf({ kind, session_id, work_item_id, data }: HookEvent): string {
+  const command = kind.startsWith("shell.") && data.command_id;
+  return [kind, session_id, work_item_id, command].filter(Boolean).join(" ");
+}
+
 export function isGuardPoint(kind: string): boolean {
   return (GUARD_KINDS as readonly string[]).includes(kind);
 }

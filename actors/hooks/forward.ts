@@ -3,6 +3,7 @@ import { type Block, notify, openSession } from "../../src/actor/notify.ts";
 import { clip } from "../../src/lib/wording.ts";
 import type { Target } from "../../src/protocol/automation.ts";
 import { messageOf } from "../../src/protocol/errors.ts";
+import { HOOK_CAUSE } from "../../src/protocol/triggers.ts";
 import type { HookEvent } from "./event.ts";
 import type { Answer } from "./recorder.ts";
 
@@ -31,9 +32,16 @@ export function forwardedBlock(prompt: string, event: HookEvent): Block {
 }
 
 /** Wakes a session, once for each `id`. */
-export async function wakeSession(host: Host, target: Target, block: Block, id: string): Promise<Answer> {
+export async function wakeSession(
+  host: Host,
+  target: Target,
+  block: Block,
+  id: string,
+  cause?: string,
+): Promise<Answer> {
+  const caller = cause ? { ...host.system, env: { [HOOK_CAUSE]: cause } } : undefined;
   try {
-    await notify(host, await openSession(host, target), block, id);
+    await notify(host, await openSession(host, target), block, id, caller);
     return {};
   } catch (error) {
     return { error: `session ${target.name} cannot be woken: ${messageOf(error)}` };

@@ -3,7 +3,7 @@ import { type Advance, readLog } from "../../src/actor/log-reader.ts";
 import type { HookSpec } from "../../src/protocol/automation.ts";
 import type { EventRun } from "../../src/protocol/events/log.ts";
 import { runCommand } from "./command.ts";
-import { type HookEvent, hears, hookEventsOf, passesMatch, pointsOf } from "./event.ts";
+import { causeOf, type HookEvent, hears, hookEventsOf, passesMatch, pointsOf } from "./event.ts";
 import { forwardedBlock, wakeSession } from "./forward.ts";
 import type { Listener, Surroundings } from "./listener.ts";
 import { type Answer, completionOf, type HookRun, hasNews, refusalOf } from "./recorder.ts";
@@ -75,7 +75,7 @@ export class Hook implements Listener {
     let answer: Answer;
     if (action.type === "command") answer = await runCommand(host, action, event, signal);
     else if (action.type === "broken") answer = { error: action.reason };
-    else answer = await wakeSession(host, action.target, forwardedBlock(action.prompt, event), id);
+    else answer = await wakeSession(host, action.target, forwardedBlock(action.prompt, event), id, causeOf(event));
     return {
       ...answer,
       hook: name,

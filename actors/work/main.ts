@@ -10,7 +10,7 @@ import { setupHandlers } from "./handlers/setup.ts";
 import { tidyingHandlers } from "./handlers/tidying.ts";
 import { workerHandlers } from "./handlers/workers.ts";
 import { harnessHandlers } from "./harnesses/handlers.ts";
-import { followUp } from "./items/follow-up.ts";
+import { followUp, forgetEndedEnvironments } from "./items/follow-up.ts";
 import { Scheduler } from "./items/scheduler.ts";
 import { repoHandlers } from "./repos/handlers.ts";
 import { reviewHandlers } from "./review/handlers.ts";
@@ -21,7 +21,7 @@ import { Work } from "./work.ts";
 runActor<"work">(async (host) => {
   withholdKeys(host);
   const work = new Work(host);
-  await work.items.load();
+  await Promise.all([work.items.load(), forgetEndedEnvironments(work)]);
   const scheduler = new Scheduler(host, work.items);
   new Runner(work).start();
   scheduler.start();

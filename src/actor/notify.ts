@@ -1,5 +1,7 @@
+import { unattendedEnvironment } from "../lib/environment.ts";
 import type { Input } from "../operations/index.ts";
 import type { Problem, Target } from "../protocol/automation.ts";
+import type { Caller } from "../protocol/callers.ts";
 import { isRefusal } from "../protocol/errors.ts";
 import type { Host } from "./host.ts";
 import { persistently } from "./persist.ts";
@@ -9,14 +11,22 @@ export type Block = Omit<Input<"session_notify">, "session">;
 /** The id of the open session with this name or id, which is created if there is none. */
 export async function openSession(host: Host, target: Target): Promise<string> {
   const open = await host.query("session.find_open", target.name);
-  return open ?? (await persistently(() => host.call("session_open", target))).id;
+  if (open) return open;
+  const caller = { ...host.system, env: unattendedEnvironment((await host.settings()).config) };
+  return (await persistently(() => host.call("session_open", target, { caller }))).id;
 }
 
 /** Puts a block in a session's inbox, once for each request id. False if it was dropped, or the session is closed. */
-export async function notify(host: Host, session: string, block: Block, requestId: string): Promise<boolean> {
+export async function notify(
+  host: Host,
+  session: string,
+  block: Block,
+  requestId: string,
+  caller?: Caller,
+): Promise<boolean> {
   const input = { ...block, session };
   try {
-    return !(await persistently(() => host.call("session_notify", input, { requestId }))).dropped;
+    return !(await persistently(() => host.call("session_notify", input, { requestId, caller }))).dropped;
   } catch (error) {
     if (!isRefusal(error)) throw error;
     host.log("warn", `a ${block.channel} block did not reach session ${session}: ${error.reason}`);

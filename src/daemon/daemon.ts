@@ -10,6 +10,7 @@ import { CHILDREN } from "./children.ts";
 import type { Core } from "./core.ts";
 import { daemonHandlers } from "./handlers/index.ts";
 import { watchHome } from "./home-watch.ts";
+import { HookChains } from "./hook-chains.ts";
 import { startHousekeeping } from "./housekeeping.ts";
 import { listenOnLoopback } from "./http/listener.ts";
 import { putInForce } from "./in-force.ts";
@@ -49,7 +50,7 @@ export async function startDaemon(home: string): Promise<void> {
     bus,
     pool: new Pool(),
     supervisor,
-    router: new Router(store, supervisor, log, () => daemonHandlers(core)),
+    router: new Router(store, supervisor, new HookChains(store, configuration), log, () => daemonHandlers(core)),
     keepAwake: new KeepAwake(store, configuration, log),
     stop: (request) => {
       stopping ??= stop(request);

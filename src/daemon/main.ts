@@ -3,13 +3,12 @@ import Database from "better-sqlite3";
 import { findHome, makePrivateFolder } from "../lib/home.ts";
 import { COMMAND_MARKER } from "../protocol/callers.ts";
 import { Refusal, toRefusalData } from "../protocol/errors.ts";
-import { HOOK_MARKER } from "../protocol/triggers.ts";
 import { EXIT_ALREADY_RUNNING } from "../protocol/wire.ts";
 import { lockHome } from "./lock.ts";
 
 /** A daemon that is started from inside a command, a work item or a git hook is no part of it. */
 const STARTERS_OWN = new RegExp(
-  `^(${COMMAND_MARKER}|${HOOK_MARKER}|WAKEFUL_(\\w+_ID|RESULT_PATH)|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX))$`,
+  `^(${COMMAND_MARKER}|WAKEFUL_(HOOK_\\w+|\\w+_ID|RESULT_PATH)|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX))$`,
 );
 
 if (process.argv[2] === "--check") {

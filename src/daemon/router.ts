@@ -8,6 +8,7 @@ import { ActorDied } from "../supervisor/life.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
 import { admit } from "./admission.ts";
 import { Attendance } from "./attendance.ts";
+import type { HookChains } from "./hook-chains.ts";
 
 const MAX_CRASHES_PER_REQUEST = 3;
 /** A request that was in hand for this long before a crash was waiting, and did not cause it. */
@@ -18,14 +19,22 @@ export class Router {
   readonly attendance = new Attendance();
   readonly #store: Store;
   readonly #supervisor: Supervisor;
+  readonly #chains: HookChains;
   readonly #log: Logger;
   readonly #makeHandlers: () => Handlers<"daemon">;
   readonly #inFlight = new Map<string, Promise<Outcome>>();
   #handlers: AnyHandlers | undefined;
 
-  constructor(store: Store, supervisor: Supervisor, log: Logger, makeHandlers: () => Handlers<"daemon">) {
+  constructor(
+    store: Store,
+    supervisor: Supervisor,
+    chains: HookChains,
+    log: Logger,
+    makeHandlers: () => Handlers<"daemon">,
+  ) {
     this.#store = store;
     this.#supervisor = supervisor;
+    this.#chains = chains;
     this.#log = log;
     this.#makeHandlers = makeHandlers;
   }
@@ -44,10 +53,15 @@ export class Router {
 
   async #dispatch(request: OperationRequest, signal: AbortSignal): Promise<unknown> {
     const { operation, input } = admit(request);
-    if (operation.handler !== "daemon")
-      return this.#askActor(operation.handler, operation, { ...request, input }, signal);
+    const run = (): unknown => this.#handle(operation, { ...request, input }, signal);
+    return operation.effect === "read" ? run() : this.#chains.follow(request, run);
+  }
+
+  #handle(operation: Operation, request: OperationRequest, signal: AbortSignal): unknown {
+    if (operation.handler !== "daemon") return this.#askActor(operation.handler, operation, request, signal);
     this.#handlers ??= this.#makeHandlers() as AnyHandlers;
-    return this.#handlers[request.operation]?.(input, { requestId: request.id, caller: request.caller, signal });
+    const { id: requestId, input, caller } = request;
+    return this.#handlers[request.operation]?.(input, { requestId, caller, signal });
   }
 
   /** Sends the request again to each new life of the actor, so that its caller never sees a restart. */

@@ -110,8 +110,7 @@ test.each([
 });
 
 test("an idle session keeps 100 blocks that do not wake it, and counts the rest", async () => {
-  const hook =
-    '[[hooks]]\non = "core.tool.post"\ncommand = "until [ -e $SCRATCH_ROOT/go ]; do sleep 0.05; done; exit 1"';
+  const hook = '[[hooks]]\non = "core.tool.post"\ncommand = "until [ -e $HOME/../go ]; do sleep 0.05; done; exit 1"';
   const { wakeful, start, settled } = await agentScratch([{ calls: calls(105, "shell_list", {}) }, "done"], {
     config: `[limits]\nchannel_blocks_per_minute = 1000\n${hook}`,
   });

@@ -10,6 +10,7 @@ import { scriptedModel } from "../support/model/vitest.ts";
 import { scratch, until } from "../support/wakeful.ts";
 
 const STRANGER = 64_123;
+const PASS_ALL = 'daemon.pass_env = ["*"]';
 
 async function overHttp(wakeful, operation, input = {}, authorization?) {
   const { url } = await wakeful.call("daemon_status");
@@ -18,8 +19,8 @@ async function overHttp(wakeful, operation, input = {}, authorization?) {
   return fetch(`${url}/api/${operation}`, { method: "POST", headers: { authorization }, body: JSON.stringify(input) });
 }
 
-test("a command has its caller's variables, and over HTTP those of the daemon less its starter's place", async () => {
-  const wakeful = scratch();
+test("a command has its caller's variables, and over HTTP at most the daemon's less its starter's place", async () => {
+  const wakeful = scratch({ config: PASS_ALL });
   const place = { GIT_DIR: "/elsewhere", WAKEFUL_WORK_ITEM_ID: "other", WAKEFUL_RESULT_PATH: "/other" };
   await wakeful.cli(["daemon", "start"], { env: { WHOSE: "starter", ...place } });
   const command = 'echo "[$WHOSE$GIT_DIR$WAKEFUL_WORK_ITEM_ID$WAKEFUL_RESULT_PATH]"';
@@ -28,7 +29,7 @@ test("a command has its caller's variables, and over HTTP those of the daemon le
 });
 
 test("a restart gives the daemon the environment of whoever asked for it, not of a client that was waiting", async () => {
-  const wakeful = scratch();
+  const wakeful = scratch({ config: PASS_ALL });
   const bystander = wakeful.connect({ door: "mcp", hostId: "h", env: { ...wakeful.env, WHOSE: "bystander" } });
   const { id } = await bystander.call("bash", { command: "until [ -e open ]; do sleep 0.05; done", background: true });
   const waiting = bystander.call("shell_wait", { id });

@@ -22,7 +22,7 @@ describe.each(["the home's config", "a trusted project's config"])("under %s", (
   let model: Awaited<ReturnType<typeof startModel>>;
   let session = "";
   const seen = (helper) => wakeful.read(join(wakeful.root, "seen", helper));
-  const record = (helper) => `{ env; echo "$@"; } >> "$SCRATCH_ROOT/seen/${helper}"`;
+  const record = (helper) => `{ env; echo "$@"; } >> "$HOME/../seen/${helper}"`;
   const inHome = () => readdirSync(wakeful.home, { recursive: true }).map((name) => join(wakeful.home, name as string));
   const holders = () =>
     inHome()
@@ -45,7 +45,7 @@ describe.each(["the home's config", "a trusted project's config"])("under %s", (
     wakeful.program("notify-send", record("notify-send"));
     wakeful.program("systemd-inhibit", `${record("systemd-inhibit")}; exec cat`);
     wakeful.program("git", `${record("git")}; PATH="\${PATH#*:}" exec git "$@"`);
-    wakeful.program("hook", `${record("hook")}; cat >> "$SCRATCH_ROOT/seen/hook"`);
+    wakeful.program("hook", `${record("hook")}; cat >> "$HOME/../seen/hook"`);
     wakeful.program("server", record("server"));
     wakeful.configure(`${model.config()}
       [permissions]\nmode = "auto"
@@ -77,7 +77,7 @@ describe.each(["the home's config", "a trusted project's config"])("under %s", (
   afterAll(() => Promise.all([wakeful.dispose(), model.close()]));
 
   test.each(HELPERS)("%s gets no secret", (helper) => {
-    expect(seen(helper)).toContain("SCRATCH_ROOT=");
+    expect(seen(helper)).toContain("WAKEFUL_HOME=");
     expect(seen(helper).match(MARK)).toBeNull();
   });
 

@@ -53,7 +53,7 @@ export class Scratch {
       HOME: join(this.root, "user"),
       LANG: "C.UTF-8",
       WAKEFUL_HOME: this.home,
-      // Every process that this scratch starts inherits it, which is how `dispose` finds them.
+      // `dispose` finds processes by this or by the home, which alone of the two reaches hooks and HTTP callers.
       SCRATCH_ROOT: this.root,
       ...env,
     };
@@ -152,7 +152,8 @@ export class Scratch {
       .filter((name) => /^\d+$/.test(name))
       .filter((pid) => {
         try {
-          return readFileSync(`/proc/${pid}/environ`, "latin1").split("\0").includes(`SCRATCH_ROOT=${this.root}`);
+          const environ = readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
+          return environ.includes(`SCRATCH_ROOT=${this.root}`) || environ.includes(`WAKEFUL_HOME=${this.home}`);
         } catch {
           return false;
         }

@@ -6,7 +6,7 @@ import { sharedAgent } from "./agent.ts";
 
 const KEY = "sk-made-up-0123456789";
 const config = () => `[permissions]\nallow = ["bash(echo *)"]\ndeny = ["bash(touch *)"]
-[[hooks]]\non = "core.tool.pre"\ncommand = 'env > "$SCRATCH_ROOT/hook-env"'\n`;
+[[hooks]]\non = "core.tool.pre"\ncommand = 'env > "$HOME/../hook-env"'\n`;
 const { wakeful, script, run, project, model } = sharedAgent({
   config,
   env: { SCRIPTED_KEY: KEY },

@@ -109,13 +109,14 @@ describe("starting", () => {
     expect(existsSync(kept)).toBe(false);
   });
 
-  test("unset commands stop the item, and setting them lets a retry through", async () => {
+  test("commands that are unset or not installed stop the item, and setting them lets a retry through", async () => {
     const setRepo = (fields) => writeHome(wakeful, "repos.yaml", { repos: [{ path: wakeful.project, ...fields }] });
     setRepo({});
     const item = await file([exec("n", { id: "t", kind: "builtin", ref: "wakeful.verify_changed_test_scopes" })]);
     for (const [missing, fields] of [
       ["setup_command", { setup_command: "" }],
-      ["test_command", { setup_command: "", test_command: "" }],
+      ["test_command", { setup_command: "", test_command: "no-such-pytest -q" }],
+      ["no-such-pytest was not found", { setup_command: "", test_command: "" }],
     ]) {
       expect((await item.settle()).stop).toMatchObject({ kind: "config", reason: expect.stringContaining(missing) });
       setRepo(fields);
@@ -256,7 +257,7 @@ test("no worktree is made among the person's own files", async () => {
 });
 
 test("a hook turns a gate into a notification", async () => {
-  wakeful.configure('[[hooks]]\non = "work_item_needs_human"\ncommand = "cat > $SCRATCH_ROOT/told"\n');
+  wakeful.configure('[[hooks]]\non = "work_item_needs_human"\ncommand = "cat > ../told"\n');
   await wakeful.call("reload_config");
   const item = await file([gate("g")]);
   await until(() => wakeful.read("../told")?.includes(`wakeful item approve ${item.id.slice(0, 8)}`));

@@ -4,7 +4,7 @@ import { scheduleFault } from "../../../src/lib/schedules.ts";
 import { clip } from "../../../src/lib/wording.ts";
 import type { Schedule } from "../../../src/protocol/automation.ts";
 import { fired, MAX_CHAIN_DEPTH, TRIGGER_NAME, TRIGGER_NAME_RULE } from "../../../src/protocol/triggers.ts";
-import type { HookEvent } from "../event.ts";
+import { causeOf, type HookEvent } from "../event.ts";
 import type { HostFunction, Interpreter } from "./interpreter.ts";
 import type { Boot, Effects } from "./messages.ts";
 import type { Stack } from "./values.ts";
@@ -155,7 +155,9 @@ export class Api {
     const session = this.#text(stack, 1, "send: session");
     const text = this.#text(stack, 2, "send: text");
     this.#spend(text.length);
-    this.#effects.sends.push({ session, text, id: `${this.#call?.id} ${this.#sends++}`, cwd: this.#call?.event.cwd });
+    const { id, event } = this.#call ?? {};
+    const origin = event && { cwd: event.cwd, cause: causeOf(event) };
+    this.#effects.sends.push({ session, text, id: `${id} ${this.#sends++}`, ...origin });
   }
 
   #log(stack: Stack): void {

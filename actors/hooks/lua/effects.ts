@@ -18,7 +18,7 @@ export async function deliver(
     const target = { name: send.session, cwd: spec.project ?? send.cwd ?? homedir() };
     const attributes = { source: `plugin:${spec.id}` };
     const block = { channel: "event-trigger", attributes, text: send.text, wakes: true } as const;
-    error = (await wakeSession(host, target, block, `${id} ${send.id}`)).error ?? error;
+    error = (await wakeSession(host, target, block, `${id} ${send.id}`, send.cause)).error ?? error;
   }
   if (error) host.log("warn", error, { plugin: spec.id });
   return error;

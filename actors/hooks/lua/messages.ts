@@ -42,8 +42,9 @@ export interface Send {
   text: string;
   /** Tells it from the plugin's other sends, and is the same when a crash repeats the call. */
   id: string;
-  /** Of the event in hand. */
+  /** These two are of the event in hand. */
   cwd?: string;
+  cause?: string;
 }
 
 /** What a plugin asked for. None of it happens in its own thread. */

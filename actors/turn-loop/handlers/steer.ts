@@ -43,7 +43,7 @@ async function retarget(
   try {
     const { config } = await host.settings(state.cwd);
     const { env, umask } = vault.read(state.root_id) ?? caller;
-    // The page has only the environment of whoever started the daemon, whose provider may be at another address.
+    // The page has no shell to take a key or an address from.
     const target = resolveTarget(model ?? state.model, config, caller.door === "http" ? env : caller.env, host.home);
     vault.write(state.root_id, { env, umask, target });
     for (const member of await sessions.family(state)) member.forgetSurroundings();

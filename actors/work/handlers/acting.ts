@@ -28,11 +28,11 @@ type Acts =
 
 /**
  * An item runs in the environment of whoever started it. A later start from the person's terminal replaces that, so
- * that a missing key or program can be put right and retried.
+ * that a missing key or program can be put right and retried. The page has no shell, and so replaces nothing.
  */
 export async function prepareStart(work: Work, item: WorkItem, caller: Caller): Promise<void> {
   if (caller.sandbox || usesSandbox(item)) await assertSandboxAvailable();
-  const replaces = item.current_node_id === null || (caller.kind === "person" && caller.door !== "http");
+  const replaces = caller.door !== "http" && (item.current_node_id === null || caller.kind === "person");
   if (replaces || !work.environments.read(item.id)) work.environments.keep(item.id, caller.env);
 }
 

@@ -162,6 +162,8 @@ async function file(work: Work, filing: Filing, call: Call): Promise<Filed> {
   const twin = await host.query("work.open_with_title", { repo: item.repo, title: item.title });
 
   if (filing.autostart) await prepareStart(work, item, call.caller);
+  // For a start from the page.
+  else if (call.caller.kind === "person") work.environments.keep(item.id, call.caller.env);
   storeAttachments(folderOf(host.home, item.id), sources);
   const payload = { title: item.title, repo: item.repo, chain: item.chain.id, by: item.created_by };
   return work.items.file(item, filing.autostart ? { type: "start", request: { verb: "resume" } } : undefined, {

@@ -2,7 +2,7 @@
 import { oneLine } from "../../../src/lib/wording.ts";
 import { messageOf } from "../../../src/protocol/errors.ts";
 import type { NewEvent } from "../../../src/protocol/events/log.ts";
-import type { WorkItem } from "../../../src/protocol/work/item.ts";
+import { hasEnded, type WorkItem } from "../../../src/protocol/work/item.ts";
 import type { Work } from "../work.ts";
 import { archiveOld } from "./archive.ts";
 
@@ -16,22 +16,25 @@ function newsOf({ branch }: WorkItem, event: NewEvent): string | undefined {
   return event.type === "work_item_completed" && !event.payload.reason ? `Completed on ${branch}` : undefined;
 }
 
+/** A crash may have come between an item's end and the removal of its environment. */
+export async function forgetEndedEnvironments({ host, environments }: Work): Promise<void> {
+  const ids = environments.ids();
+  const known = ids.length > 0 ? await host.query("work.dependencies", ids) : [];
+  const open = new Set(known.flatMap(({ id, status }) => (hasEnded(status) ? [] : id)));
+  for (const id of ids) if (!open.has(id)) environments.forget(id);
+}
+
 export function followUp(work: Work): void {
   const { host, items, environments } = work;
   const attempt = (job: Promise<unknown>): void =>
     void job.catch((error) => host.log("warn", `work items: ${messageOf(error)}`));
-  const forgetIfEnded = ({ id, ended_at }: WorkItem): void => {
-    if (ended_at) environments.forget(id);
-  };
 
   items.onChange((item, events) => {
-    forgetIfEnded(item);
+    if (item.ended_at) environments.forget(item.id);
     for (const body of events.flatMap((event) => newsOf(item, event) ?? [])) {
       attempt(host.call("notify_person", { title: item.title, body }));
     }
   });
-  // A crash may have come between an item's end and the removal of its environment.
-  for (const id of environments.ids()) attempt(items.get(id).then(forgetIfEnded, () => environments.forget(id)));
   attempt(archiveOld(work));
   setInterval(() => attempt(archiveOld(work)), SWEEP_EVERY_MS);
 }

@@ -35,7 +35,7 @@ export function engage(work: Work, item: WorkItem, worker: Worker, sandbox?: San
     sandbox,
     cwd: worktreeOf(host.home, item.id),
     env: {
-      ...(work.environments.read(item.id) ?? host.system.env),
+      ...work.environments.read(item.id),
       WAKEFUL_HOME: host.home,
       WAKEFUL_WORK_ITEM_ID: item.id,
       WAKEFUL_SESSION_ID: worker.id,

@@ -12,7 +12,11 @@ function modelFinding({ session, model, key, fault }: ModelCheck): Finding {
     return { status: "ok", detail: `${whose}${model}, with ${source} (not tried)` };
   }
   if (session !== null) {
-    return { status: "fail", detail: whose + fault, fix: "It has the daemon's environment, not this shell's" };
+    return {
+      status: "fail",
+      detail: whose + fault,
+      fix: "It has no shell's variables: store a key with wakeful admin auth",
+    };
   }
   if (model !== null) return { status: "fail", detail: fault };
   return { status: "warn", detail: fault, fix: "Only sessions need one; commands and the MCP shell tools do not" };

@@ -4,6 +4,8 @@ export const daemonSections = {
   daemon: z
     .strictObject({
       respawn: z.boolean().default(true),
+      /** Variables of the daemon's, by name or glob, that hooks, HTTP callers and triggered sessions get too. */
+      pass_env: z.array(z.string().regex(/^[\w*]+$/, "must be a variable's name, or a glob")).default([]),
       heartbeat_s: z.number().min(0.05).max(60).default(2),
     })
     .prefault({}),

@@ -12,6 +12,7 @@ export const limitSections = {
       rounds_per_turn: z.int().positive().default(10_000),
       subagent_depth: z.int().min(0).default(2),
       turn_end_objections: z.int().min(0).default(8),
+      hook_chain: z.int().positive().default(25),
       channel_blocks_per_minute: z.int().positive().default(30),
       provider_retry_hours: z.number().min(0).default(12),
     })

@@ -9,6 +9,7 @@ import {
   variablesOf,
   writeKey,
 } from "../../lib/credentials.ts";
+import { unattendedEnvironment } from "../../lib/environment.ts";
 import type { ModelCheck, modelOperations, ProviderKey } from "../../operations/models.ts";
 import type { Target } from "../../protocol/automation.ts";
 import type { Caller } from "../../protocol/callers.ts";
@@ -47,7 +48,8 @@ export function keyHandlers({ home, configuration }: Core): Pick<Handlers<"daemo
         "target" in entry && entry.target ? entry.target : [],
       );
       const byName = new Map(targets.map((target) => [target.name, target]));
-      const unattended = [...byName].map(([name, target]) => checkModel(name, target, process.env));
+      const env = unattendedEnvironment(configuration.current);
+      const unattended = [...byName].map(([name, target]) => checkModel(name, target, env));
       return [checkModel(null, caller, caller.env), ...unattended];
     },
 

@@ -1,17 +1,15 @@
 import { homedir } from "node:os";
+import { unattendedEnvironment } from "../../lib/environment.ts";
 import { newRequestId } from "../../lib/ids.ts";
-import type { Caller, Environment } from "../../protocol/callers.ts";
+import type { Caller } from "../../protocol/callers.ts";
 import { unwrap } from "../../protocol/errors.ts";
 import type { Core } from "../core.ts";
 
 /** Whoever has the token. */
-const HTTP_PERSON: Caller = {
-  kind: "person",
-  owner: "person",
-  door: "http",
-  cwd: homedir(),
-  env: { ...process.env } as Environment,
-};
+function httpPerson({ configuration }: Core): Caller {
+  const env = unattendedEnvironment(configuration.current);
+  return { kind: "person", owner: "person", door: "http", cwd: homedir(), env };
+}
 
 export interface HttpCall {
   operation: string;
@@ -20,7 +18,7 @@ export interface HttpCall {
   caller?: Caller;
 }
 
-export async function callOverHttp({ router }: Core, call: HttpCall, signal: AbortSignal): Promise<unknown> {
-  const { operation, input, id = newRequestId(), caller = HTTP_PERSON } = call;
-  return unwrap(await router.route({ id, operation, input, caller }, signal));
+export async function callOverHttp(core: Core, call: HttpCall, signal: AbortSignal): Promise<unknown> {
+  const { operation, input, id = newRequestId(), caller = httpPerson(core) } = call;
+  return unwrap(await core.router.route({ id, operation, input, caller }, signal));
 }

@@ -1,0 +1,63 @@
+// Stops a hook that keeps causing its own event. What a hook starts or steers is one link further along than whatever
+// its event was about, until somebody else acts on it.
+import type { Configuration } from "../config/configuration.ts";
+import type { OperationRequest } from "../protocol/actors.ts";
+import { Refusal } from "../protocol/errors.ts";
+import { HOOK_CAUSE } from "../protocol/triggers.ts";
+import type { Store } from "../store/store.ts";
+
+const MAX_SUBJECTS = 10_000;
+
+type Named = { id?: string; kind?: string; session?: string; wakes?: boolean } | null | undefined;
+
+/** What a call's events will be about: a command, session or item by its id, or else a kind of event. */
+function subjectOf({ operation, input }: OperationRequest, result: Named): string | undefined {
+  if (operation === "reload_config") return "config.reloaded";
+  return result?.id ?? result?.kind ?? (input as Named)?.session;
+}
+
+export class HookChains {
+  readonly #store: Store;
+  readonly #configuration: Configuration;
+  /** By subject, the oldest first. A restart forgets them, which only lets a chain run to its limit again. */
+  readonly #links = new Map<string, number>();
+
+  constructor(store: Store, configuration: Configuration) {
+    this.#store = store;
+    this.#configuration = configuration;
+  }
+
+  /** Runs a request that changes something, unless it is one link too many. */
+  follow(request: OperationRequest, run: () => unknown): unknown {
+    const { operation, caller, input } = request;
+    // An agent that a hook started has the hook's variables too, but acts on its own account.
+    const mayBeHook = caller.kind === "assistant" || operation === "session_notify";
+    const causes = mayBeHook ? caller.env[HOOK_CAUSE]?.split(" ") : undefined;
+    if (!causes) {
+      const endsChain = this.#links.size > 0 && caller.kind !== "agent" && (input as Named)?.wakes !== false;
+      return endsChain ? this.#note(request, run, 0) : run();
+    }
+    // Steering a turn that would go on anyway prolongs nothing.
+    if (!causes.includes("core.turn.end") && this.#isRunning((input as Named)?.session)) return run();
+
+    const links = 1 + Math.max(...causes.map((cause) => this.#links.get(cause) ?? 0));
+    const limit = this.#configuration.settings(caller.cwd).config.limits.hook_chain;
+    if (links <= limit) return this.#note(request, run, links);
+    throw new Refusal(508, `hooks have answered what hooks caused ${limit} times in a row, which is limits.hook_chain`);
+  }
+
+  #isRunning(session: string | undefined): boolean {
+    const id = session && this.#store.query("session.find_open", session);
+    return Boolean(id) && this.#store.query("session.view", id as string).status === "running";
+  }
+
+  async #note(request: OperationRequest, run: () => unknown, links: number): Promise<unknown> {
+    const result = await run();
+    const subject = subjectOf(request, result as Named);
+    if (subject === undefined) return result;
+    this.#links.delete(subject);
+    if (links > 0) this.#links.set(subject, links);
+    if (this.#links.size > MAX_SUBJECTS) this.#links.delete(this.#links.keys().next().value as string);
+    return result;
+  }
+}

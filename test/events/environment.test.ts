@@ -1,0 +1,61 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { KEY_VARIABLE } from "../support/model/vitest.ts";
+import { agentScratch, runs } from "../support/sessions.ts";
+import { scratch } from "../support/wakeful.ts";
+import { connectProject, exec, fileOn, settle, shell } from "../support/work.js";
+import { eventually, hook } from "./support.ts";
+
+const FORWARD = '[[hooks]]\non = "webhook:go"\nsession = "woken"\n';
+
+async function overHttp(wakeful, operation, input) {
+  const { url } = await wakeful.call("daemon_status");
+  await fetch(url);
+  const authorization = `Bearer ${wakeful.read(join(wakeful.home, "http-token")).trim()}`;
+  await fetch(`${url}/api/${operation}`, { method: "POST", headers: { authorization }, body: JSON.stringify(input) });
+}
+
+test("hooks, triggered sessions and HTTP callers get the login's variables and pass_env, and no more of the daemon's", async () => {
+  const record = (name) => `env > ~/${name}`;
+  const config = `[daemon]\npass_env = ["CHOSEN_*"]\n${hook("webhook:go", record("hook"))}${FORWARD}`;
+  const { wakeful } = await agentScratch([runs(record("session")), "done"], { config });
+  const { project, env } = wakeful;
+  mkdirSync(join(project, ".git"));
+  const PATH = `${project}/bin:/other/node_modules/.bin:/venv/bin:.:${env.PATH}`;
+  const starters = { PATH, PWD: project, VIRTUAL_ENV: "/venv", GITHUB_TOKEN: "t", CHOSEN_ONE: "yes", TZ: "UTC" };
+  await wakeful.cli(["daemon", "start"], { env: starters });
+
+  await wakeful.call("fire_trigger", { name: "go" });
+  await overHttp(wakeful, "bash", { command: record("http") });
+  await Promise.all([eventually(wakeful, "core.turn.end"), eventually(wakeful, "triggers.hook_completed", 2)]);
+  for (const name of ["hook", "session", "http"]) {
+    const lines = wakeful.read(join(env.HOME, name)).split("\n");
+    expect(lines.filter((line) => line.split("=")[0] in starters && !line.startsWith("PWD")).sort()).toEqual([
+      "CHOSEN_ONE=yes",
+      `PATH=${env.PATH}`,
+      "TZ=UTC",
+    ]);
+  }
+});
+
+test("a triggered session spends the key of whoever started the daemon only if pass_env names it", async () => {
+  const key = "made-up-starters-key";
+  const { wakeful, configure } = await agentScratch(["ok"], { config: FORWARD, key, env: { [KEY_VARIABLE]: key } });
+  await wakeful.call("fire_trigger", { name: "go" });
+  expect((await eventually(wakeful, "triggers.hook_completed"))[0].payload.error).toContain("wakeful admin auth");
+
+  configure(`[daemon]\npass_env = ["${KEY_VARIABLE}"]\n${FORWARD}`);
+  await wakeful.call("reload_config");
+  await wakeful.call("fire_trigger", { name: "go" });
+  expect((await eventually(wakeful, "core.turn.end"))[0].payload.data.outcome).toBe("done");
+});
+
+test("an item that is started from the page runs in the environment of the person who filed it", async () => {
+  const wakeful = scratch({ env: { FLAVOUR: "mint" } });
+  connectProject(wakeful);
+  const id = await fileOn(wakeful, [exec("n", shell("t", 'test "$FLAVOUR" = mint'))], { autostart: false });
+  await wakeful.call("restart_actor", { name: "work" });
+  await overHttp(wakeful, "resume_work_item", { work_item_id: id });
+  expect((await settle(wakeful, id)).status).toBe("completed");
+});

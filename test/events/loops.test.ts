@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import { agentScratch, runs } from "../support/sessions.ts";
+import { scratch, until } from "../support/wakeful.ts";
+import { ask, eventually, hook, installPlugin } from "./support.ts";
+
+const LIMIT = "[limits]\nhook_chain = 2\n";
+const refusals = (wakeful, count = 1) =>
+  eventually(wakeful, "triggers.hook_completed", count, ({ payload }) => /508: .*hook_chain/.test(payload.error));
+
+test("a hook that runs a command at each exit is stopped, and a person's command begins a new chain", async () => {
+  const wakeful = scratch({ config: LIMIT + hook("shell.exited", "wakeful run -- true") });
+  for (const chains of [1, 2]) {
+    await wakeful.call("bash", { command: "true" });
+    await refusals(wakeful, chains);
+    expect(await wakeful.events("shell.started")).toHaveLength(3 * chains);
+  }
+});
+
+test("a hook that reloads at each reload is stopped", async () => {
+  const wakeful = scratch({ config: LIMIT + hook("config.reloaded", "wakeful admin reload") });
+  await wakeful.call("reload_config");
+  await refusals(wakeful);
+  expect(await wakeful.events("config.reloaded")).toHaveLength(3);
+});
+
+test("a hook that answers each turn with a message is stopped, until the person speaks", async () => {
+  const config = LIMIT + hook("core.app.turn-finished", "wakeful session send main again");
+  const { wakeful, model } = await agentScratch(() => "ok", { config });
+  for (const chains of [1, 2]) {
+    await ask(wakeful, "go");
+    await refusals(wakeful, chains);
+    expect(model.count).toBe(3 * chains);
+  }
+});
+
+test("a plugin that answers each turn with a message is stopped", async () => {
+  const { wakeful, model } = await agentScratch(() => "ok", { config: LIMIT });
+  installPlugin(wakeful, "nag", 'wakeful.on_event("core.turn.end", function() wakeful.send("main", "again") end)');
+  await ask(wakeful, "go");
+  await until(() => wakeful.read(`${wakeful.home}/logs/daemon.log`).includes("hook_chain"));
+  await wakeful.call("session_wait", { session: "main" });
+  expect(model.count).toBe(3);
+});
+
+test("a hook may steer one turn any number of times", async () => {
+  const config = LIMIT + hook("core.tool.pre", "wakeful session send main careful > /dev/null");
+  const { wakeful } = await agentScratch(({ round }) => (round < 3 ? runs("true") : "done"), { config });
+  await ask(wakeful, "go");
+  const completions = await eventually(wakeful, "triggers.hook_completed", 3);
+  expect(completions.map(({ payload }) => payload.ok)).toEqual([true, true, true]);
+});
