@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { awaitFile } from "../support/sessions.ts";
-import { isAlive, scratch, until } from "../support/wakeful.ts";
+import { isAlive, limitFileSize, scratch, until } from "../support/wakeful.ts";
 
 const daemonsOf = (wakeful) =>
   wakeful.processes().filter((pid) => {
@@ -139,6 +139,16 @@ test("wrong usage exits 2, a bad argument 1, and junk on the socket harms nobody
     await new Promise((resolve) => socket.resume().on("close", resolve));
   }
   expect((await wakeful.call("daemon_status")).pid).toBe(pid);
+});
+
+test("a request that finds no room for the HTTP token is refused, and the next one is served", async () => {
+  const wakeful = scratch();
+  const { pid, url } = await wakeful.call("daemon_status");
+  limitFileSize(pid, 1);
+  expect((await fetch(`${url}/stats`)).status).toBe(503);
+  limitFileSize(pid, "unlimited");
+  expect((await fetch(`${url}/stats`)).status).toBe(401);
+  expect(isAlive(pid)).toBe(true);
 });
 
 test("keep-awake is held from the first watch to the last, and ends with a crashed daemon", async () => {

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { afterAll, onTestFinished } from "vitest";
 import { Scratch } from "./scratch.js";
 
@@ -15,4 +16,9 @@ export function sharedScratch(options?) {
   const wakeful = new Scratch(options);
   afterAll(() => wakeful.dispose());
   return wakeful;
+}
+
+/** Fails a process's writes as a full disk does, and needs no privileges. */
+export function limitFileSize(pid, bytes) {
+  execFileSync("prlimit", ["--pid", String(pid), `--fsize=${bytes}:unlimited`]);
 }

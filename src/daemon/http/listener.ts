@@ -10,8 +10,16 @@ import type { Core } from "../core.ts";
 export async function listenOnLoopback(core: Core): Promise<string> {
   let routes: Promise<RequestListener> | undefined;
   const server = createServer(async (request, response) => {
-    routes ??= import("./app.ts").then(({ requestListener }) => requestListener(core));
-    (await routes)(request, response);
+    try {
+      routes ??= import("./app.ts").then(({ requestListener }) => requestListener(core));
+      (await routes)(request, response);
+    } catch (error) {
+      // The token is first written now, which a full disk refuses. The next request tries again.
+      routes = undefined;
+      core.log.error(error, "cannot set up the HTTP door");
+      const refusal = { code: 503, reason: "the HTTP door cannot be set up; see wakeful daemon logs" };
+      response.writeHead(refusal.code, { "content-type": "application/json" }).end(JSON.stringify(refusal));
+    }
   });
   const bind = (port: number): Promise<unknown> => once(server.listen(port, "127.0.0.1"), "listening");
 
