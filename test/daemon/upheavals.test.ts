@@ -2,8 +2,8 @@ import { appendFileSync, cpSync, renameSync, rmSync, symlinkSync, writeFileSync 
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { fakeClock } from "../events/support.ts";
-import { agentScratch, awaitFile, background, count, userText } from "../support/sessions.ts";
+import { dataOf, fakeClock } from "../events/support.ts";
+import { agentScratch, awaitFile, background, count, latch, userText } from "../support/sessions.ts";
 import { isAlive, ROOT, until } from "../support/wakeful.ts";
 
 const SCRIPT = [
@@ -60,6 +60,29 @@ test("a stopped keeper delays an exit, and invents none", async () => {
   expect((await show(session)).status).toBe("waiting");
   process.kill(keeper_pid, "SIGCONT");
   await expectToldOnce(agent, session);
+});
+
+test("after eight hours of sleep a dead stream is sent again, and all that is overdue arrives together", async () => {
+  const cron = (name, schedule, more = `session = "main"\ntext = "Do ${name}."`) =>
+    `[[eventsource_timer.crons]]\nname = "${name}"\nschedule = "${schedule}"\n${more}\n`;
+  // The pacer has the clock looked at every second.
+  const config = cron("pacer", "* * * * * *", "") + cron("hourly", "0 * * * *") + cron("daily", "0 3 * * *");
+  const dead = { text: "Half a thou", hold: latch().opened };
+  const { wakeful, model, start, settled } = await agentScratch(({ index }) => (index ? "Awake." : dead), { config });
+  const clock = fakeClock(wakeful, "2027-01-10T00:30:00Z");
+  await wakeful.call("config_problems");
+  await start("go", { session: "main" });
+  await until(() => model.count === 1);
+  clock.set("2027-01-10T08:30:00Z");
+
+  expect(await settled("main")).toMatchObject({ status: "idle", last_text: "Awake." });
+  expect(dataOf(await wakeful.events("core.provider.error"))).toMatchObject([
+    { error: expect.stringContaining("sleep"), retrying: true },
+  ]);
+  expect(model.requests.slice(1).map(userText)).toEqual([
+    expect.stringMatching(/^go.*Do hourly\..*8 runs.*Do daily\..*1 run\b/s),
+  ]);
+  expect(JSON.stringify(model.requests[1].messages)).not.toContain(dead.text);
 });
 
 test("jumps of the clock, either way, restart no actor and end no command", async () => {
