@@ -1,4 +1,4 @@
-import { projectOf } from "../../src/lib/files.ts";
+import { projectOf } from "../../src/lib/git-folders.ts";
 import type { Caller } from "../../src/protocol/callers.ts";
 import { Refusal } from "../../src/protocol/errors.ts";
 import type { CommandRecord } from "../../src/protocol/store/commands.ts";

@@ -1,5 +1,5 @@
 import type { Handlers } from "../../src/actor/handlers.ts";
-import { projectOf } from "../../src/lib/files.ts";
+import { projectOf } from "../../src/lib/git-folders.ts";
 import type { shellOperations } from "../../src/operations/shell.ts";
 import type { Owner } from "../../src/protocol/callers.ts";
 import type { Command } from "../../src/protocol/commands.ts";

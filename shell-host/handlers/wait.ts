@@ -1,5 +1,5 @@
 import { type Call, receipt } from "../../src/actor/handlers.ts";
-import { projectOf } from "../../src/lib/files.ts";
+import { projectOf } from "../../src/lib/git-folders.ts";
 import { summary } from "../../src/lib/output/excerpts.ts";
 import { compilePattern } from "../../src/lib/output/pattern.ts";
 import type { Parsed } from "../../src/operations/index.ts";

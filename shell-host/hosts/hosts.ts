@@ -1,6 +1,6 @@
 import type { AnyHandlers, Call, Handlers } from "../../src/actor/handlers.ts";
 import type { Host } from "../../src/actor/host.ts";
-import { projectOf } from "../../src/lib/files.ts";
+import { projectOf } from "../../src/lib/git-folders.ts";
 import { isHostGone } from "../../src/lib/host-id.ts";
 import { endedCommandOf, REPORTING_TOOLS } from "../../src/lib/tool-result.ts";
 import { Waiters } from "../../src/lib/waiters.ts";

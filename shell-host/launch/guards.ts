@@ -4,7 +4,7 @@ import type { Call } from "../../src/actor/handlers.ts";
 import type { Host } from "../../src/actor/host.ts";
 import type { Config } from "../../src/config/schema.ts";
 import { secretsOf } from "../../src/lib/credentials.ts";
-import { projectOf } from "../../src/lib/files.ts";
+import { projectOf } from "../../src/lib/git-folders.ts";
 import type { ToolUse } from "../../src/lib/permissions/index.ts";
 import type { Caller } from "../../src/protocol/callers.ts";
 import { Refusal } from "../../src/protocol/errors.ts";

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { redact } from "../../src/lib/credentials.ts";
-import { projectOf, resolveDirectory } from "../../src/lib/files.ts";
+import { projectOf } from "../../src/lib/git-folders.ts";
 import { TRAILER_BYTES } from "../../src/lib/output/kept.ts";
 import { SCREEN } from "../../src/lib/output/screen.ts";
+import { resolveDirectory } from "../../src/lib/paths.ts";
 import { confine } from "../../src/lib/sandbox.ts";
 import { shellWord } from "../../src/lib/shell-words.ts";
 import { clip } from "../../src/lib/wording.ts";

@@ -1,6 +1,7 @@
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Host } from "../../src/actor/host.ts";
+import { keeperSocket } from "../../src/lib/home.ts";
 import { isRunning, type ProcessId } from "../../src/lib/processes.ts";
 import { Waiters } from "../../src/lib/waiters.ts";
 import { messageOf, Refusal } from "../../src/protocol/errors.ts";
@@ -13,7 +14,7 @@ import {
   type Requests,
   type ToKeeper,
 } from "../wire/messages.ts";
-import { describeDaemon, keeperSocket, spawnKeeper } from "./spawn.ts";
+import { describeDaemon, spawnKeeper } from "./spawn.ts";
 
 const PATIENCE_MS = 20_000;
 const DIAL_INTERVAL_MS = 4;

@@ -4,15 +4,13 @@ import { join } from "node:path";
 import type { Host } from "../../src/actor/host.ts";
 import type { Config } from "../../src/config/schema.ts";
 import { withoutSecrets } from "../../src/lib/credentials.ts";
-import { daemonSocket, logFolder, makePrivateFolder, socketPath } from "../../src/lib/home.ts";
+import { daemonSocket, keeperSocket, logFolder, makePrivateFolder } from "../../src/lib/home.ts";
 import { bundlePath, daemonCommand } from "../../src/lib/installation.ts";
 import { identify } from "../../src/lib/processes.ts";
 import type { Daemon } from "../wire/messages.ts";
 
 /** The keeper forks for every command, and a fork costs more the more memory and threads there are. */
 const NODE_FLAGS = ["--max-semi-space-size=1", "--v8-pool-size=1", "--no-opt"];
-
-export const keeperSocket = (home: string): string => socketPath(home, "keeper.sock");
 
 /** Starts a keeper. Settles when it exits or cannot start. */
 export function spawnKeeper({ home, system }: Host, config: Config): Promise<unknown> {

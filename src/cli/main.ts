@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { Refusal, toRefusalData } from "../protocol/errors.ts";
+import { errorLine } from "../protocol/errors.ts";
 import { runVerb } from "./dispatch.ts";
 import { printNote } from "./terminal/output.ts";
 
@@ -17,8 +17,7 @@ async function main(words: string[]): Promise<void> {
       process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE;
       return;
     }
-    const { code, reason } = toRefusalData(error);
-    printNote(new Refusal(code, reason).message);
+    printNote(errorLine(error));
     process.exitCode = EXIT_REFUSED;
   }
 }

@@ -67,7 +67,7 @@ function addVerb(parent: Command, name: string, verb: Verb): void {
     for (const [attribute, field] of fields) {
       if (command.getOptionValueSource(attribute) === "cli") input[field] = command.getOptionValue(attribute);
     }
-    return invoke(verb, input, Boolean(command.opts().json || command.optsWithGlobals().json));
+    return invoke(verb, input, Boolean(command.optsWithGlobals().json));
   });
 }
 

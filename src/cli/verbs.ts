@@ -8,7 +8,8 @@ import { reviewVerbs } from "./review/verbs.ts";
 import { sessionVerbs } from "./sessions/verbs.ts";
 import { shellVerbs } from "./shell/verbs.ts";
 import type { Verb } from "./verb.ts";
-import { workVerbs } from "./work/verbs.ts";
+import { itemVerbs } from "./work/item-verbs.ts";
+import { viewVerbs } from "./work/view-verbs.ts";
 
 /** In the order of `--help`. */
 export const VERBS: readonly Verb[] = [
@@ -16,7 +17,8 @@ export const VERBS: readonly Verb[] = [
   ...sessionVerbs,
   ...controlVerbs,
   ...eventVerbs,
-  ...workVerbs,
+  ...itemVerbs,
+  ...viewVerbs,
   ...reviewVerbs,
   ...repoVerbs,
   ...daemonVerbs,

@@ -1,10 +1,11 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { readText, writePrivately } from "../lib/files.ts";
+import { isDirectory } from "../lib/paths.ts";
 import type { Automation, Problem } from "../protocol/automation.ts";
 import { messageOf, Refusal } from "../protocol/errors.ts";
 import { type Declared, declaredBy, type Webhooks } from "./automation.ts";
-import { covers, isDirectory, liesIn, projectRootOf, readConfigFile, readPluginFiles } from "./folder.ts";
+import { covers, liesIn, projectRootOf, readConfigFile, readPluginFiles } from "./folder.ts";
 import { restrictionsOf } from "./lapsed.ts";
 import { checkFile, configPath, parseToml, type Table } from "./load.ts";
 import { loadProject, type Project, readProjectFiles } from "./project.ts";

@@ -1,8 +1,7 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { projectOf } from "../lib/files.ts";
-import { gitFoldersOf, pointerIn } from "../lib/git-folders.ts";
-import { entriesOf, isWithin, physicalPath } from "../lib/paths.ts";
+import { gitFoldersOf, pointerIn, projectOf } from "../lib/git-folders.ts";
+import { entriesOf, isDirectory, isWithin, physicalPath } from "../lib/paths.ts";
 import { readWritten, type UnreadableText } from "../lib/written-files.ts";
 import { messageOf, Refusal } from "../protocol/errors.ts";
 
@@ -24,14 +23,6 @@ export function readConfigFile(path: string): string | undefined {
   }
 }
 
-export function isDirectory(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
-
 /** The project that `admin trust` in this directory is about, by its real path. */
 export function projectRootOf(cwd: string): string {
   return projectOf(physicalPath(cwd));
@@ -46,9 +37,7 @@ export function liesIn(root: string, cwd: string): boolean {
 export function covers(root: string, cwd: string): boolean {
   if (liesIn(root, cwd)) return true;
   const list = join(gitFoldersOf(root)?.common ?? join(root, ".git"), "worktrees");
-  return entriesOf(list).some((entry) => {
-    const { name } = entry;
-    if (!entry.isDirectory()) return false;
+  return entriesOf(list).some(({ name }) => {
     const pointer = pointerIn(join(list, name, "gitdir"));
     return pointer !== undefined && liesIn(physicalPath(dirname(resolve(list, name, pointer))), cwd);
   });

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
 import type { z } from "zod";
-import { check } from "../lib/issues.ts";
+import { check } from "../lib/validation.ts";
 import { messageOf, Refusal } from "../protocol/errors.ts";
 import { readConfigFile } from "./folder.ts";
 import { type Config, configSchema } from "./schema.ts";
@@ -17,10 +17,6 @@ export function parseToml(path: string, text: string): Table {
   }
 }
 
-function readToml(path: string): Table {
-  return parseToml(path, readConfigFile(path) ?? "");
-}
-
 export function checkFile<Schema extends z.ZodType>(path: string, schema: Schema, table: Table): z.output<Schema> {
   const checked = check(schema, table);
   if ("fault" in checked) throw new Refusal(422, `${path}: ${checked.fault.text}`);
@@ -32,7 +28,8 @@ export function configPath(folder: string): string {
 }
 
 export function loadConfig(home: string): Config {
-  return checkFile(configPath(home), configSchema, readToml(configPath(home)));
+  const path = configPath(home);
+  return checkFile(path, configSchema, parseToml(path, readConfigFile(path) ?? ""));
 }
 
 function isTable(value: unknown): value is Table {

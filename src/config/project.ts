@@ -1,8 +1,9 @@
 import { realpathSync } from "node:fs";
 import { join } from "node:path";
+import { isDirectory } from "../lib/paths.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { type Declared, declaredBy } from "./automation.ts";
-import { isDirectory, type PluginFiles, readConfigFile, readPluginFiles } from "./folder.ts";
+import { type PluginFiles, readConfigFile, readPluginFiles } from "./folder.ts";
 import { checkFile, configPath, overlay, parseToml, type Table } from "./load.ts";
 import { type Config, configSchema } from "./schema.ts";
 import type { TrustedCopy } from "./trust.ts";

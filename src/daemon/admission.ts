@@ -1,4 +1,4 @@
-import { check } from "../lib/issues.ts";
+import { check } from "../lib/validation.ts";
 import type { Operation } from "../operations/define.ts";
 import { type OperationName, operations } from "../operations/index.ts";
 import type { OperationRequest } from "../protocol/actors.ts";

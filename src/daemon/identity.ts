@@ -1,7 +1,7 @@
 import { isAbsolute } from "node:path";
 import { z } from "zod";
-import { check } from "../lib/issues.ts";
 import { lineageOf } from "../lib/processes.ts";
+import { check } from "../lib/validation.ts";
 import { type Caller, COMMAND_MARKER, type Identity } from "../protocol/callers.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { HOOK_MARKER } from "../protocol/triggers.ts";

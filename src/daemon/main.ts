@@ -2,7 +2,7 @@ import { chmodSync } from "node:fs";
 import Database from "better-sqlite3";
 import { findHome, makePrivateFolder } from "../lib/home.ts";
 import { COMMAND_MARKER } from "../protocol/callers.ts";
-import { Refusal, toRefusalData } from "../protocol/errors.ts";
+import { errorLine, Refusal } from "../protocol/errors.ts";
 import { EXIT_ALREADY_RUNNING } from "../protocol/wire.ts";
 import { lockHome } from "./lock.ts";
 
@@ -33,7 +33,6 @@ try {
   const { startDaemon } = await import("./daemon.ts");
   await startDaemon(home);
 } catch (error) {
-  const { code, reason } = toRefusalData(error);
-  console.error(new Refusal(code, reason).message);
+  console.error(errorLine(error));
   process.exit(1);
 }

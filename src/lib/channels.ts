@@ -1,5 +1,7 @@
 // Channel blocks: `<cp:NAME key="value">text</cp:NAME>`.
+
 import type { Notice } from "../protocol/inbox.ts";
+import { escapeMarkup } from "./wording.ts";
 
 export interface AgentBlock {
   channel: "status" | "notify";
@@ -9,10 +11,6 @@ export interface AgentBlock {
 /** Defuses whatever could be read as the start or end of a block. Everything else stays as it is. */
 export function escapeChannelText(text: string): string {
   return text.replace(/<(?=[\s/]{0,64}cp\s{0,64}:)/gi, "&lt;");
-}
-
-function escapeAttribute(value: string): string {
-  return value.replace(/[&"<>\n\r]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 const SENDERS: Record<string, string> = { agent: "another agent", hook: "a hook or plugin" };
@@ -27,8 +25,14 @@ export function messageText({ attributes, text }: Notice): string {
 export function renderNotice(notice: Notice): string {
   const { channel, attributes = {}, text } = notice;
   if (channel === "user") return escapeChannelText(messageText(notice));
-  const pairs = Object.entries(attributes).map(([key, value]) => ` ${key}="${escapeAttribute(String(value))}"`);
+  const pairs = Object.entries(attributes).map(([key, value]) => ` ${key}="${escapeMarkup(String(value))}"`);
   return `<cp:${channel}${pairs.join("")}>\n${escapeChannelText(text)}\n</cp:${channel}>`;
+}
+
+/** What a host's model reads of a claim, one text for each notice. */
+export function renderNotices({ notices, more }: { notices: Notice[]; more: boolean }): string[] {
+  const texts = notices.map(renderNotice);
+  return more ? [...texts, "More notices are waiting. They follow with the next result, or call shell_wait."] : texts;
 }
 
 /** The blocks that a model wrote in its own text, and the text around them. */

@@ -4,7 +4,7 @@ import { Refusal } from "../protocol/errors.ts";
 import { readText, writePrivately } from "./files.ts";
 import { makePrivateFolder } from "./home.ts";
 
-export const BUILT_IN_PROVIDERS = {
+const BUILT_IN_PROVIDERS = {
   anthropic: {
     api: "anthropic",
     base_url: "https://api.anthropic.com",
@@ -112,7 +112,7 @@ export function readKeys(home: string): Record<string, StoredKey> {
   const text = readText(keyStorePath(home)) ?? "{}";
   try {
     const keys: Record<string, StoredKey> = JSON.parse(text);
-    if (Object.values(keys).every(({ key, base_url }) => isWellFormedKey(key) && key.length > 0 && base_url))
+    if (Object.values(keys).every(({ key, base_url }) => typeof key === "string" && isWellFormedKey(key) && base_url))
       return keys;
   } catch {
     // The parser's own message would quote the file.

@@ -77,6 +77,10 @@ export function parseDiff(diff: string): FileDiff[] {
   return files;
 }
 
+export function linesOf({ hunks }: FileDiff): DiffLine[] {
+  return hunks.flatMap(({ lines }) => lines);
+}
+
 export interface LinePlace {
   side: DiffSide;
   line: number;
@@ -84,7 +88,7 @@ export interface LinePlace {
 
 /** The lines from one place to another as the diff shows them. A range on one side has that side's lines alone. */
 export function linesBetween(files: FileDiff[], start: LinePlace, end: LinePlace): DiffLine[] {
-  const lines = files.flatMap(({ hunks }) => hunks.flatMap((hunk) => hunk.lines));
+  const lines = files.flatMap(linesOf);
   if (start.side === end.side) {
     return lines.filter(({ [start.side]: number }) => number !== null && number >= start.line && number <= end.line);
   }

@@ -1,8 +1,9 @@
 // Any client may be the one that starts the daemon. What runs with no shell behind it must not inherit that client's.
+
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import type { Environment } from "../protocol/callers.ts";
-import { gitRootOf } from "./files.ts";
+import { gitRootOf } from "./git-folders.ts";
 import { matchesGlob } from "./globs.ts";
 import { isWithin } from "./paths.ts";
 

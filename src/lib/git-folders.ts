@@ -1,5 +1,6 @@
-import { readFileSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { isDirectory, statOf } from "./paths.ts";
 
 const MAX_POINTER_BYTES = 8192;
 
@@ -11,7 +12,7 @@ export interface GitFolders {
 }
 
 export function pointerIn(file: string): string | undefined {
-  const stats = statSync(file, { throwIfNoEntry: false });
+  const stats = statOf(file);
   return stats?.isFile() && stats.size < MAX_POINTER_BYTES ? readFileSync(file, "utf8").trim() : undefined;
 }
 
@@ -19,7 +20,7 @@ export function pointerIn(file: string): string | undefined {
 export function gitFoldersOf(root: string): GitFolders | undefined {
   try {
     const entry = join(root, ".git");
-    if (statSync(entry, { throwIfNoEntry: false })?.isDirectory()) return { own: entry, common: entry };
+    if (isDirectory(entry)) return { own: entry, common: entry };
     const pointer = pointerIn(entry);
     if (!pointer?.startsWith("gitdir: ")) return undefined;
     const own = resolve(root, pointer.slice("gitdir: ".length));
@@ -27,4 +28,20 @@ export function gitFoldersOf(root: string): GitFolders | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Anyone can make `/tmp/.git`, which would put their AGENTS.md above every folder in there. */
+function isPlanted(directory: string): boolean {
+  const isShared = (statSync(directory).mode & 0o1002) === 0o1002;
+  return isShared && lstatSync(join(directory, ".git")).uid !== process.getuid?.();
+}
+
+/** The top of the git work tree around `directory`. */
+export function gitRootOf(directory: string): string | undefined {
+  if (existsSync(join(directory, ".git")) && !isPlanted(directory)) return directory;
+  return dirname(directory) === directory ? undefined : gitRootOf(dirname(directory));
+}
+
+export function projectOf(directory: string): string {
+  return gitRootOf(directory) ?? directory;
 }

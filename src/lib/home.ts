@@ -49,3 +49,7 @@ export function socketPath(home: string, name: string): string {
 export function daemonSocket(home: string): string {
   return socketPath(home, "daemon.sock");
 }
+
+export function keeperSocket(home: string): string {
+  return socketPath(home, "keeper.sock");
+}

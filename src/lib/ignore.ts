@@ -1,8 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { gitRootOf } from "./files.ts";
-import { gitFoldersOf } from "./git-folders.ts";
+import { gitFoldersOf, gitRootOf } from "./git-folders.ts";
 
 const MAX_IGNORE_FILE_BYTES = 1024 * 1024;
 /** The library remembers every path that it was asked about, which in a watcher would never end. */

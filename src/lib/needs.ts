@@ -6,7 +6,7 @@ import type { Approval, Session } from "../protocol/sessions.ts";
 import type { CommandRecord } from "../protocol/store/commands.ts";
 import type { WorkItem } from "../protocol/work/item.ts";
 import { isSecretPrompt } from "./output/prompts.ts";
-import { clip, oneLine } from "./wording.ts";
+import { asText, clip, oneLine } from "./wording.ts";
 
 const MAX_TITLE_CHARS = 120;
 const MAX_REASON_CHARS = 1000;
@@ -34,7 +34,7 @@ export function approvalNeed(approval: Approval, asker: string): Need {
     reason,
     quotes: Object.entries(input as object).map(([label, value]) => ({
       label,
-      text: typeof value === "string" ? value : JSON.stringify(value),
+      text: asText(value),
     })),
     since: created_at,
     actions: [

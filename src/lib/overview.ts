@@ -1,11 +1,13 @@
 // Readings of the daemon's state that the overview, the page and the terminal share.
+
 import type { Command } from "../protocol/commands.ts";
 import { isRefusal } from "../protocol/errors.ts";
 import type { Action, Activity, Badge, EventRate, Footer, Need, PaneLine, Tone } from "../protocol/overview.ts";
 import type { Session, SessionStatus } from "../protocol/sessions.ts";
 import type { ItemStatus } from "../protocol/work/item.ts";
+import { shortId } from "../protocol/work/item.ts";
 import type { GateDocument, ItemSummary } from "../protocol/work/views.ts";
-import { dollars, duration, oneLine, plural } from "./wording.ts";
+import { dollars, elapsed, oneLine, plural, spaced } from "./wording.ts";
 
 const MAX_GIST_CHARS = 200;
 const KEPT_PANE_LINES = 300;
@@ -42,12 +44,10 @@ const ITEM_TONES: Record<ItemStatus, Tone> = {
   abandoned: "quiet",
 };
 
-export const spaced = (name: string): string => name.replaceAll("_", " ");
-
 /** A directory by its last name. A worktree's is its item's id. */
 export function placeName(path: string): string {
   const name = path.slice(path.lastIndexOf("/") + 1) || path;
-  return /^[\da-f]{32}$/.test(name) ? `item ${name.slice(0, 8)}` : name;
+  return /^[\da-f]{32}$/.test(name) ? `item ${shortId(name)}` : name;
 }
 
 export function sessionBadge({ status }: Pick<Session, "status">): Badge {
@@ -76,10 +76,14 @@ export function sessionActivity(session: Session): Activity {
   return { kind: "session", id, title: name ?? id, state: sessionBadge(session), detail, time: updated_at };
 }
 
+/** Undefined for a lost command, since when it ended is not known. */
+export function timeTaken(command: Command): string | undefined {
+  return command.status === "indeterminate" ? undefined : elapsed(command);
+}
+
 export function commandActivity(record: Command, place: string): Activity {
   const { id, command, started_at, ended_at } = record;
-  // When a lost command ended is not known.
-  const took = ended_at && record.status !== "indeterminate" && duration(Date.parse(ended_at) - Date.parse(started_at));
+  const took = ended_at && timeTaken(record);
   const detail = took ? `in ${place}, took ${took}` : `in ${place}`;
   return {
     kind: "command",
@@ -126,13 +130,17 @@ export function perSecond(rate: number): string {
   return rate > 0 && rate < 10 ? rate.toFixed(1) : Math.round(rate).toLocaleString("en-US");
 }
 
+export function reasonsToStayAwake({ watches, turns }: Footer["keep_awake"]): string {
+  return `${plural(watches, "watch", "watches")}, ${plural(turns, "turn")}`;
+}
+
 /** The footer's remarks, the gravest first. */
 export function footerBadges({ actors, keep_awake, dropped, hooks, cost_today_usd }: Footer): Badge[] {
   const unwell = actors.filter(({ state }) => state !== "running" && state !== "idle" && state !== "starting");
   const restarts = actors.reduce((sum, actor) => sum + actor.restarts, 0);
   const drops = Object.entries(dropped).filter(([, count]) => count > 0);
   const wanted = keep_awake.watches + keep_awake.turns > 0;
-  const awake = `${plural(keep_awake.watches, "watch", "watches")}, ${plural(keep_awake.turns, "turn")}`;
+  const awake = reasonsToStayAwake(keep_awake);
   const badges: (Badge | false)[] = [
     unwell.length > 0
       ? { label: unwell.map(({ name, state }) => `${name} ${state}`).join(", "), tone: "bad" }

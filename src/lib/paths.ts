@@ -1,5 +1,7 @@
 import { type Dirent, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { Refusal } from "../protocol/errors.ts";
+import { expandTilde } from "./home.ts";
 
 const MAX_SYMLINK_HOPS = 40;
 const MAX_PATH_CHARS = 4096;
@@ -20,6 +22,28 @@ export function statOf(path: string): Stats | undefined {
   } catch {
     return undefined;
   }
+}
+
+export function isDirectory(path: string): boolean {
+  return statOf(path)?.isDirectory() ?? false;
+}
+
+/** Resolves a caller's `cwd` argument, and refuses one that is not a directory. */
+export function resolveDirectory(base: string, path: string | undefined): string {
+  const directory = resolve(base, expandTilde(path ?? "."));
+  if (!isDirectory(directory))
+    throw new Refusal(422, `cwd: ${directory} is not a directory; create it or name another`);
+  return directory;
+}
+
+/** The folders of our own PATH. A relative one would depend on where we stand, and is left out. */
+export function pathFolders(): string[] {
+  return (process.env.PATH ?? "").split(":").filter(isAbsolute);
+}
+
+export function findProgram(name: string, folders = pathFolders()): string | undefined {
+  const isProgram = (stats: Stats | undefined): unknown => stats?.isFile() && stats.mode & 0o111;
+  return folders.map((folder) => resolve(folder, name)).find((path) => isProgram(statOf(path)));
 }
 
 /** None for a folder that cannot be listed. */

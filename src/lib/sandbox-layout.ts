@@ -6,8 +6,7 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Sandbox } from "../protocol/callers.ts";
 import { Refusal } from "../protocol/errors.ts";
-import { readText } from "./files.ts";
-import { type GitFolders, gitFoldersOf } from "./git-folders.ts";
+import { type GitFolders, gitFoldersOf, pointerIn } from "./git-folders.ts";
 import { makePrivateFolder } from "./home.ts";
 import { entriesOf, isWithin, physicalPath, statOf } from "./paths.ts";
 import { isSecret } from "./permissions/places.ts";
@@ -59,7 +58,7 @@ export function linkedWorktreeOf(root: string): GitFolders | undefined {
   if (!folders || folders.own === folders.common) return undefined;
   const own = physicalPath(folders.own);
   const common = physicalPath(folders.common);
-  const backlink = statOf(join(own, "gitdir"))?.isFile() ? readText(join(own, "gitdir"))?.trim() : undefined;
+  const backlink = pointerIn(join(own, "gitdir"));
   const pointsBack = backlink !== undefined && physicalPath(resolve(own, backlink)) === join(root, ".git");
   return pointsBack && dirname(own) === join(common, "worktrees") && !isWithin(root, own) ? { own, common } : undefined;
 }

@@ -1,11 +1,11 @@
 // Confines a command with bubblewrap. docs/permissions.md says what that does and does not stop.
 import { execFile, spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { Environment, Sandbox } from "../protocol/callers.ts";
 import { messageOf, Refusal } from "../protocol/errors.ts";
-import { isWithin, physicalPath, statOf } from "./paths.ts";
+import { findProgram, isWithin, pathFolders, physicalPath, statOf } from "./paths.ts";
 import { isPlainEntry, layoutOf, linkedWorktreeOf, SEALED_NAMES } from "./sandbox-layout.ts";
 import { oneLine } from "./wording.ts";
 
@@ -47,8 +47,7 @@ function bubblewrap(): string {
   if (process.platform !== "linux") {
     throw new Refusal(501, "sandbox: it needs Linux and bubblewrap; start without a sandbox, or use a container");
   }
-  const folders = ["/usr/bin", "/usr/local/bin", ...(process.env.PATH ?? "").split(":").filter(isAbsolute)];
-  const program = folders.map((folder) => join(folder, "bwrap")).find((path) => statOf(path)?.isFile());
+  const program = findProgram("bwrap", ["/usr/bin", "/usr/local/bin", ...pathFolders()]);
   if (program) return program;
   throw new Refusal(501, "sandbox: bwrap was not found; install the package bubblewrap, or start without a sandbox");
 }
@@ -87,11 +86,7 @@ export function confine(argv: readonly string[], sandbox: Sandbox, place: Place)
     (path) => !writable.includes(path),
   );
   // The daemon's PATH, since the command's may have been set from inside the sandbox.
-  const needed = [
-    ...(process.env.PATH ?? "").split(":").filter(isAbsolute),
-    dirname(process.execPath),
-    "/etc/resolv.conf",
-  ]
+  const needed = [...pathFolders(), dirname(process.execPath), "/etc/resolv.conf"]
     .flatMap((path) => [path, physicalPath(path)])
     .filter((path) => /^\/(?:run|tmp)\/./.test(path) && statOf(path))
     .filter(

@@ -1,6 +1,5 @@
 // Reading files of any size and kind for a model, without hanging or filling memory.
 import { closeSync, constants, fstatSync, openSync, readlinkSync, readSync, type Stats } from "node:fs";
-import { StringDecoder } from "node:string_decoder";
 import { Refusal } from "../protocol/errors.ts";
 
 const CHUNK_BYTES = 256 * 1024;
@@ -50,16 +49,16 @@ let chunk: Buffer | undefined;
  */
 export function* lineBlocks({ fd, stats }: OpenFile): Generator<string, boolean> {
   chunk ??= Buffer.allocUnsafe(CHUNK_BYTES);
-  let decode: ((bytes: Buffer) => string) | undefined;
+  let decoder: TextDecoder | undefined;
   let partial = "";
   // Files of the kernel claim to be empty.
   for (let position = 0; position < stats.size || stats.size === 0; ) {
     const bytes = chunk.subarray(0, readSync(fd, chunk, 0, CHUNK_BYTES, position));
     if (bytes.length === 0) break;
-    decode ??= decoderFor(encodingOf(bytes));
-    if (!decode) return false;
-    let text = decode(bytes);
-    if (position === 0 && text.startsWith("\uFEFF")) text = text.slice(1);
+    const encoding = decoder?.encoding ?? encodingOf(bytes);
+    if (!encoding) return false;
+    decoder ??= new TextDecoder(encoding);
+    const text = decoder.decode(bytes, { stream: true });
     position += bytes.length;
     const end = text.lastIndexOf("\n") + 1;
     const block = end > 0 ? partial + text.slice(0, end) : "";
@@ -82,16 +81,6 @@ export function mayHold({ fd, stats }: OpenFile, ascii: Buffer): boolean {
     if (bytes.includes(ascii)) return true;
   }
   return false;
-}
-
-function decoderFor(encoding: Encoding | undefined): ((bytes: Buffer) => string) | undefined {
-  if (encoding === undefined) return undefined;
-  if (encoding === "utf-8") {
-    const decoder = new StringDecoder();
-    return (bytes) => decoder.write(bytes);
-  }
-  const decoder = new TextDecoder(encoding);
-  return (bytes) => decoder.decode(bytes, { stream: true });
 }
 
 /** The lines of a block, without their ends. */

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 /** The longest delay that `setTimeout` takes without firing at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -50,7 +52,7 @@ export class Waiters {
         const found = await look();
         if (isReached(found) || signal?.aborted || !(await notified)) return found;
         const rest = lookedAt + restMs - performance.now();
-        if (rest > 0) await new Promise((resolve) => setTimeout(resolve, rest));
+        if (rest > 0) await sleep(rest);
       }
     } finally {
       signal?.removeEventListener("abort", giveUp);

@@ -22,6 +22,11 @@ export function duration(ms: number): string {
   return hours < 48 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d`;
 }
 
+/** How long something has run, or ran. */
+export function elapsed({ started_at, ended_at }: { started_at: string; ended_at?: string | null }): string {
+  return duration((ended_at ? Date.parse(ended_at) : Date.now()) - Date.parse(started_at));
+}
+
 export function ago(time: string, nowMs: number = Date.now()): string {
   return `${duration(nowMs - Date.parse(time))} ago`;
 }
@@ -30,4 +35,28 @@ export function ago(time: string, nowMs: number = Date.now()): string {
 export function dollars(amount: number | null): string {
   if (amount === null) return "unpriced";
   return `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`;
+}
+
+/** By the local clock, as `14:05:09`. */
+export function timeOfDay(time: string | number): string {
+  return new Date(time).toTimeString().slice(0, 8);
+}
+
+/** A name from the protocol, such as `needs_human`, as words. */
+export function spaced(name: string): string {
+  return name.replaceAll("_", " ");
+}
+
+export function asText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** Safe inside an element or a quoted attribute, in HTML and XML alike. */
+export function escapeMarkup(text: string): string {
+  return text.replace(/[&"<>\n\r]/g, (character) => `&#${character.charCodeAt(0)};`);
+}
+
+/** Replaces the characters that could hide or reorder the text around them, or steer a terminal. */
+export function defused(text: string): string {
+  return text.replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu, "\uFFFD");
 }

@@ -1,9 +1,9 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { Client } from "../client/client.ts";
-import { renderNotices } from "../lib/host-notices.ts";
+import { renderNotices } from "../lib/channels.ts";
 import { endedCommandOf, REPORTING_TOOLS, resultTexts } from "../lib/tool-result.ts";
 import type { OperationName, Output } from "../operations/index.ts";
-import { messageOf, Refusal, toRefusalData } from "../protocol/errors.ts";
+import { errorLine, messageOf } from "../protocol/errors.ts";
 
 /** With a tool's own 8 KiB, this stays under the 10,000 tokens at which hosts warn or cut. */
 const MAX_RIDING_CHARS = 24_000;
@@ -99,6 +99,5 @@ export class Link {
 }
 
 export function refusalReply(error: unknown): Reply {
-  const { code, reason } = toRefusalData(error);
-  return { result: { isError: true, content: blocks([new Refusal(code, reason).message]) } };
+  return { result: { isError: true, content: blocks([errorLine(error)]) } };
 }

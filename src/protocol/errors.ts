@@ -31,6 +31,11 @@ export function toRefusalData(error: unknown): RefusalData {
   return { code: isRefusal(error) ? error.code : 500, reason: messageOf(error) };
 }
 
+/** Any error in the one line that a person or an agent is shown. */
+export function errorLine(error: unknown): string {
+  return (isRefusal(error) ? error : new Refusal(500, messageOf(error))).message;
+}
+
 /** A result or a refusal. Thrown errors lose their fields between threads, so they travel as values. */
 export type Outcome<T = unknown> = { result: T } | { refusal: RefusalData };
 

@@ -9,7 +9,6 @@ export const TRIGGER_NAME_RULE = "must be at most 100 letters, digits, dots, das
 export const GUARD_KINDS = ["core.tool.pre", "core.subagent.pre"] as const;
 /** The points at which a turn waits for its hooks, which can refuse. */
 export const GATE_KINDS = [...GUARD_KINDS, "core.compaction.gate", "core.turn.end"] as const;
-export type GateKind = (typeof GATE_KINDS)[number];
 
 /** How long a chain may be in which each event is fired by a hook or handler of the one before. */
 export const MAX_CHAIN_DEPTH = 8;

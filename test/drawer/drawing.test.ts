@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { cellsOf, cut, wrapped } from "../../src/cli/control/width.ts";
+import { unstyled } from "../../src/cli/terminal/style.ts";
+import { table } from "../../src/cli/terminal/table.ts";
+import { cellsOf, cut, wrapped } from "../../src/cli/terminal/width.ts";
 import { render } from "../../src/lib/output/render.ts";
 import { colouredRuns } from "../../src/web/views/commands/colours.ts";
 
@@ -43,6 +45,19 @@ test("a cell keeps the colour that it was last written in", () => {
     { text: "\n", look: {} },
     { text: "d", look: { background: "rgb(255,0,0)" } },
   ]);
+});
+
+test("a table's columns line up, whatever the script", () => {
+  const rows = unstyled(
+    table(
+      ["NAME", "STATE"],
+      [
+        ["漢字😀", "x"],
+        ["e\u0301", "x"],
+      ],
+    ),
+  ).split("\n");
+  expect(rows.slice(1).map(cellsOf)).toEqual([9, 9]);
 });
 
 test("wrapping drops nothing, and neither it nor cutting overruns the width", () => {

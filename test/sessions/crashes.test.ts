@@ -1,9 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { agentScratch, awaitFile, background, bash, count, latch, userText } from "../support/sessions.ts";
-import { isAlive, until } from "../support/wakeful.ts";
+import { isAlive, limitFileSize, until } from "../support/wakeful.ts";
 
 const JOB = `echo x >> runs; ${awaitFile("go")}; echo built; touch ended; exit 5`;
 
@@ -91,6 +90,8 @@ test("a command lost with its keeper is told once as LOST, and the next command 
     exit_code: null,
   });
   expect(wakeful.read("runs")).toBe("x\n");
+  // When it ended is not known, so neither is how long it took.
+  expect((await wakeful.cli(["shell", "list"])).stdout).toMatch(/indeterminate +\w+ ago +echo x/);
 });
 
 test("a crash while the wake's request is in flight sends the same history again", async () => {
@@ -137,16 +138,14 @@ test("with no room to write, a session pauses visibly, starts nothing, and carri
   ]);
   const session = await start();
   await until(() => model.count === 1);
-  // A file size limit fails the daemon's writes as a full disk does, and needs no privileges.
   const { pid } = await wakeful.call("daemon_status");
-  const limitFiles = (bytes) => execFileSync("prlimit", ["--pid", String(pid), `--fsize=${bytes}:unlimited`]);
-  limitFiles(1);
+  limitFileSize(pid, 1);
   reply.open();
   await expect.poll(() => show(session)).toMatchObject({ status: "paused", stop_kind: "storage" });
   await expect(wakeful.call("session_send", { session, text: "hello" })).rejects.toThrow(/507: .*disk space/);
   expect(wakeful.read("ran")).toBeUndefined();
 
-  limitFiles("unlimited");
+  limitFileSize(pid, "unlimited");
   expect(await settled(session)).toMatchObject({ status: "idle", last_text: "done" });
   expect(wakeful.read("ran")).toBe("");
   expect(isAlive(pid)).toBe(true);

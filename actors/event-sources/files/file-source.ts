@@ -1,6 +1,6 @@
 import type { Host } from "../../../src/actor/host.ts";
 import { crashOnFailure, persistently } from "../../../src/actor/persist.ts";
-import { gitRootOf } from "../../../src/lib/files.ts";
+import { gitRootOf } from "../../../src/lib/git-folders.ts";
 import { Turns } from "../../../src/lib/turns.ts";
 import type { WatchSpec } from "../../../src/protocol/automation.ts";
 import type { NewEvent } from "../../../src/protocol/events/log.ts";

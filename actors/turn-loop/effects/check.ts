@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { projectOf } from "../../../src/lib/files.ts";
+import { projectOf } from "../../../src/lib/git-folders.ts";
 import { expandTilde } from "../../../src/lib/home.ts";
 import { idFromRequest } from "../../../src/lib/ids.ts";
 import { judge, type Policy } from "../../../src/lib/permissions/index.ts";

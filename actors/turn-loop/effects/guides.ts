@@ -1,7 +1,7 @@
 import { constants } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { projectOf } from "../../../src/lib/files.ts";
+import { projectOf } from "../../../src/lib/git-folders.ts";
 import { encodingOf } from "../../../src/lib/text-files.ts";
 import { withPlainLineEnds } from "../../../src/lib/written-files.ts";
 

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import type { Handlers } from "../../../src/actor/handlers.ts";
 import type { Host } from "../../../src/actor/host.ts";
-import { projectOf } from "../../../src/lib/files.ts";
+import { projectOf } from "../../../src/lib/git-folders.ts";
 import { physicalPath } from "../../../src/lib/paths.ts";
 import { Turns } from "../../../src/lib/turns.ts";
 import type { toolOperations } from "../../../src/operations/tools.ts";

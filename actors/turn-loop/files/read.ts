@@ -24,7 +24,7 @@ export function readStart(fd: number, bytes: number): Buffer {
   return buffer.subarray(0, readSync(fd, buffer, 0, bytes, 0));
 }
 
-async function readLines(file: OpenFile, label: string, range: Range, signal: AbortSignal): Promise<string> {
+async function numberedLines(file: OpenFile, label: string, range: Range, signal: AbortSignal): Promise<string> {
   const first = Math.max(1, range.offset ?? 1);
   const limit = Math.min(MAX_LINES, range.limit ?? MAX_LINES);
   const shown: string[] = [];
@@ -68,7 +68,7 @@ export async function readFile(target: Target, range: Range, signal: AbortSignal
   inspect(target, "file");
   const file = openRegular(target.path, target.sandboxed);
   try {
-    if (!imageTypeOf(readStart(file.fd, 16))) return { output: await readLines(file, target.label, range, signal) };
+    if (!imageTypeOf(readStart(file.fd, 16))) return { output: await numberedLines(file, target.label, range, signal) };
     const image = imageOf(readStart(file.fd, Math.min(file.stats.size, MAX_IMAGE_BYTES + 1)));
     if (typeof image === "string") throw new Refusal(415, `${target.label} cannot be shown: ${image}`);
     return { output: `[Image ${target.label}]`, images: [image] };

@@ -1,8 +1,10 @@
 // The operations that bring a session into being.
+
 import type { Call, Handlers } from "../../../src/actor/handlers.ts";
 import { secretsOf } from "../../../src/lib/credentials.ts";
-import { projectOf, resolveDirectory } from "../../../src/lib/files.ts";
+import { projectOf } from "../../../src/lib/git-folders.ts";
 import { idFromRequest } from "../../../src/lib/ids.ts";
+import { resolveDirectory } from "../../../src/lib/paths.ts";
 import { assertSandboxAvailable } from "../../../src/lib/sandbox.ts";
 import { Turns } from "../../../src/lib/turns.ts";
 import type { Parsed } from "../../../src/operations/index.ts";

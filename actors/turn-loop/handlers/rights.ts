@@ -1,7 +1,8 @@
 // No agent can loosen a mode or raise a budget, for itself or by way of another session.
+
 import { realpathSync } from "node:fs";
 import type { Config } from "../../../src/config/schema.ts";
-import { projectOf } from "../../../src/lib/files.ts";
+import { projectOf } from "../../../src/lib/git-folders.ts";
 import { dollars } from "../../../src/lib/wording.ts";
 import type { Caller } from "../../../src/protocol/callers.ts";
 import { Refusal } from "../../../src/protocol/errors.ts";

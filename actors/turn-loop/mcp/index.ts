@@ -1,9 +1,10 @@
 // The user's own MCP servers, whose tools join a session's.
+
 import type { Host } from "../../../src/actor/host.ts";
 import type { Config } from "../../../src/config/schema.ts";
 import { withoutSecrets } from "../../../src/lib/credentials.ts";
-import { resolveDirectory } from "../../../src/lib/files.ts";
 import { expandTilde } from "../../../src/lib/home.ts";
+import { resolveDirectory } from "../../../src/lib/paths.ts";
 import { oneLine, plural } from "../../../src/lib/wording.ts";
 import type { Caller, Environment } from "../../../src/protocol/callers.ts";
 import { messageOf } from "../../../src/protocol/errors.ts";

@@ -1,6 +1,6 @@
 // The rules that a layer of policy must keep towards the layers above it.
 import type { z } from "zod";
-import { check } from "../../../src/lib/issues.ts";
+import { check } from "../../../src/lib/validation.ts";
 import { Refusal } from "../../../src/protocol/errors.ts";
 import type { ChainNode, Step, Task } from "../../../src/protocol/work/chain.ts";
 import type { NodeOverride, WorkItem } from "../../../src/protocol/work/item.ts";

@@ -1,4 +1,4 @@
-import { placeOf } from "../../../src/lib/threads.ts";
+import { placeOf } from "../../../src/lib/review-threads.ts";
 import { oneLine } from "../../../src/lib/wording.ts";
 import type { Thread, ThreadComment } from "../../../src/protocol/review.ts";
 import { sentComments } from "./threads.ts";

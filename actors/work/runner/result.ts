@@ -3,7 +3,7 @@ import { lstatSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { z } from "zod";
 import { readText } from "../../../src/lib/files.ts";
-import { check } from "../../../src/lib/issues.ts";
+import { check } from "../../../src/lib/validation.ts";
 import { messageOf } from "../../../src/protocol/errors.ts";
 import { reportFields } from "../../../src/protocol/work/fields.ts";
 import type { Evidence, StopKind, TaskOutcome, TaskReport, Worker } from "../../../src/protocol/work/workers.ts";

@@ -1,7 +1,9 @@
 // Each shell's script only asks `wakeful complete`, so completions never go stale.
+
 import type { Client } from "../../client/client.ts";
 import { catalogue } from "../../lib/catalogue.ts";
 import { oneLine } from "../../lib/wording.ts";
+import { shortId } from "../../protocol/work/item.ts";
 import { GROUPS } from "../groups.ts";
 import { summaryOf } from "../program.ts";
 import type { Verb } from "../verb.ts";
@@ -51,7 +53,7 @@ async function liveValues(client: Client, { path }: Verb, field: string): Promis
     return (await client.call("permissions_list", {}, options)).map(({ id, summary }) => [id, summary]);
   }
   if (field === "work_item_id") {
-    return (await client.call("list_work_items", {}, options)).map(({ id, title }) => [id.slice(0, 8), title]);
+    return (await client.call("list_work_items", {}, options)).map(({ id, title }) => [shortId(id), title]);
   }
   return [];
 }

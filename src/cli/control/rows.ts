@@ -1,10 +1,12 @@
 // The drawer's rows as styled text, cut to a width.
+
 import { footerBadges, NEED_BADGES, perSecond, ratesAt } from "../../lib/overview.ts";
-import { ago, duration } from "../../lib/wording.ts";
+import { ago, duration, timeOfDay } from "../../lib/wording.ts";
 import type { Activity, Badge, EventRate, Footer, Need, PaneLine, Tone } from "../../protocol/overview.ts";
+import { shortId } from "../../protocol/work/item.ts";
 import type { GateDocument } from "../../protocol/work/views.ts";
 import { type Style, style } from "../terminal/style.ts";
-import { cellsOf, cut, padded, wrapped } from "./width.ts";
+import { cellsOf, cut, padded, wrapped } from "../terminal/width.ts";
 
 const TONES: Record<Tone, Style | undefined> = {
   plain: undefined,
@@ -61,7 +63,7 @@ export function needRow(width: number, need: Need, isSelected = false): string {
 function gateHint({ id, actions }: Need, document: GateDocument | undefined): string {
   if (document) return document.truncated ? `The start of ${document.path}:` : `${document.path}:`;
   if (actions.some(({ unread }) => unread)) return "Enter shows its document.";
-  return `To read it first: wakeful view diff ${id.slice(0, 8)}`;
+  return `To read it first: wakeful view diff ${shortId(id)}`;
 }
 
 /** All that there is to decide on, wrapped and never cut. */
@@ -87,7 +89,7 @@ export function activityRows(width: number, activities: Activity[], isOver: bool
 export function paneRow(width: number, { time, name, who, label, text, tone, folded }: PaneLine): string {
   return line(
     width,
-    [`  ${new Date(time).toTimeString().slice(0, 8)} `, "dim"],
+    [`  ${timeOfDay(time)} `, "dim"],
     [`${padded(name, 23)} `, "cyan"],
     [folded ? `+${folded.toLocaleString("en-US")} more ` : "", "magenta"],
     [who ? `${who} ` : "", "dim"],

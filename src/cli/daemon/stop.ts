@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../client/client.ts";
 import { isAlive } from "../../lib/processes.ts";
 import type { Input, Output } from "../../operations/index.ts";
@@ -23,7 +24,7 @@ export async function stopDaemon(
 ): Promise<Output<"daemon_stop"> | undefined> {
   const stopped = await ifRunning(client.call("daemon_stop", input));
   for (let waited = 0; stopped && isAlive(stopped.pid) && waited < EXIT_DEADLINE_MS; waited += EXIT_POLL_MS) {
-    await new Promise((resolve) => setTimeout(resolve, EXIT_POLL_MS));
+    await sleep(EXIT_POLL_MS);
   }
   return stopped;
 }

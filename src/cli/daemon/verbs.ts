@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { Client } from "../../client/client.ts";
-import { socketPath } from "../../lib/home.ts";
+import { keeperSocket } from "../../lib/home.ts";
+import { reasonsToStayAwake } from "../../lib/overview.ts";
 import { ago, plural } from "../../lib/wording.ts";
 import type { DaemonStatus } from "../../operations/daemon.ts";
 import { printJson, printLine } from "../terminal/output.ts";
@@ -14,13 +15,12 @@ import { ifRunning, stopDaemon } from "./stop.ts";
 const EXIT_NOT_RUNNING = 3;
 
 function showStatus({ pid, keeper_pid, url, home, version, started_at, actors, keep_awake }: DaemonStatus): string {
-  const counts = `${plural(keep_awake.watches, "watch", "watches")}, ${plural(keep_awake.turns, "turn")}`;
   const summary = fields({
     daemon: `${style("green", "running")}, pid ${pid}, version ${version}, started ${ago(started_at)}`,
     keeper: keeper_pid === null ? "not reachable" : `pid ${keeper_pid}`,
     home,
     url,
-    "keep-awake": `${keep_awake.held ? "held" : "not held"} (${counts})`,
+    "keep-awake": `${keep_awake.held ? "held" : "not held"} (${reasonsToStayAwake(keep_awake)})`,
   });
   const rows = actors.map(({ name, state, restarts, last_error }) => [
     name,
@@ -59,7 +59,7 @@ export const daemonVerbs: Verb[] = [
     startsDaemon: false,
     async run({ client, input, json, print }) {
       let stopped = await stopDaemon(client, input);
-      if (!stopped && input.kill_commands && existsSync(socketPath(client.home, "keeper.sock"))) {
+      if (!stopped && input.kill_commands && existsSync(keeperSocket(client.home))) {
         // Commands outlive a daemon, and it takes one to end them and record that.
         stopped = await stopDaemon(new Client({ door: "cli" }), input);
       }

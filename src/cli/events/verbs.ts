@@ -1,6 +1,6 @@
 import type { Client } from "../../client/client.ts";
 import { type EventQuery, eventRuns } from "../../client/events.ts";
-import { oneLine } from "../../lib/wording.ts";
+import { oneLine, timeOfDay } from "../../lib/wording.ts";
 import { eventLines, eventsOf, type LoggedEvent } from "../../protocol/events/log.ts";
 import { drained, printJsonLines, printLine } from "../terminal/output.ts";
 import { style } from "../terminal/style.ts";
@@ -12,7 +12,7 @@ import { showStats } from "./stats.ts";
 function showEvent(event: LoggedEvent): string {
   const [name, detail] =
     event.type === "triggers.fired" ? [event.payload.kind, event.payload.data] : [event.type, event.payload];
-  const when = `${String(event.seq).padStart(6)} ${new Date(event.time).toTimeString().slice(0, 8)}`;
+  const when = `${String(event.seq).padStart(6)} ${timeOfDay(event.time)}`;
   const scope = event.session_id ? ` ${style("dim", event.session_id)}` : "";
   return `${style("dim", when)} ${style("cyan", name)}${scope} ${oneLine(JSON.stringify(detail), 200)}`;
 }

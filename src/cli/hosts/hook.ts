@@ -1,13 +1,14 @@
 // The wake hook, which a host runs when its turn ends. It sleeps until there is news, and hands that to the host.
+
 import { existsSync } from "node:fs";
-import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "../../client/client.ts";
-import { daemonSocket, socketPath } from "../../lib/home.ts";
+import { renderNotices } from "../../lib/channels.ts";
+import { daemonSocket, keeperSocket } from "../../lib/home.ts";
 import { conversationId, isHostGone, ownHostId } from "../../lib/host-id.ts";
-import { renderNotices } from "../../lib/host-notices.ts";
 import type { Output } from "../../operations/index.ts";
 import { isRefusal, Refusal } from "../../protocol/errors.ts";
+import { readStdin } from "../terminal/stdin.ts";
 import type { AgentName } from "./names.ts";
 
 /** Hosts cut a hook's output at about 10,000 characters. The rest comes with the next turn. */
@@ -76,7 +77,7 @@ const DIALECTS: Record<AgentName, Dialect> = {
 
 async function readInput(): Promise<HookInput> {
   try {
-    return JSON.parse((process.stdin.isTTY ? "" : await text(process.stdin)) || "{}") ?? {};
+    return JSON.parse((process.stdin.isTTY ? "" : await readStdin()) || "{}") ?? {};
   } catch {
     throw new Refusal(422, "stdin: the host's hook event, as JSON");
   }
@@ -101,7 +102,7 @@ async function awaitNews(
   { wait }: Dialect,
   signal: AbortSignal,
 ): Promise<Output<"host_claim"> | undefined> {
-  if (![daemonSocket(client.home), socketPath(client.home, "keeper.sock")].some(existsSync)) return undefined;
+  if (![daemonSocket(client.home), keeperSocket(client.home)].some(existsSync)) return undefined;
   // Until the daemon has said that there is something to wait for, its absence must not hold up the host for long.
   const patience = AbortSignal.timeout(FIRST_ANSWER_MS);
   if (!(await patiently(() => client.call("host_expects", {}, { signal }), patience))?.expects) return undefined;

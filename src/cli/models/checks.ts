@@ -1,6 +1,7 @@
 // What `admin doctor` says of the agents that do the work: models and outside harnesses.
-import { isAbsolute, resolve } from "node:path";
-import { statOf } from "../../lib/paths.ts";
+
+import { isAbsolute } from "node:path";
+import { findProgram } from "../../lib/paths.ts";
 import type { OutsideHarness } from "../../operations/harnesses.ts";
 import type { ModelCheck } from "../../operations/models.ts";
 import type { Check, Finding } from "../hosts/setup/doctor.ts";
@@ -26,10 +27,7 @@ function harnessFinding({ name, program, keys }: OutsideHarness): Finding {
   if (program.includes("/") && !isAbsolute(program)) {
     return { status: "ok", detail: `${name}: ${program}, in each item's worktree (not looked for)` };
   }
-  const found = (process.env.PATH ?? "")
-    .split(":")
-    .map((folder) => resolve(folder, program))
-    .find((path) => statOf(path)?.isFile() && (statOf(path)?.mode ?? 0) & 0o111);
+  const found = findProgram(program);
   if (!found) {
     return { status: "fail", detail: `${name}: ${program} was not found`, fix: "Install it, or mend harnesses.yaml" };
   }

@@ -1,8 +1,9 @@
 import { Refusal } from "../../protocol/errors.ts";
+import { readStdin } from "../terminal/stdin.ts";
 
 /** Asks on a terminal without showing what is typed, and otherwise reads all of stdin. */
 export async function readSecret(prompt: string): Promise<string> {
-  if (!process.stdin.isTTY) return (await process.getBuiltinModule("node:stream/consumers").text(process.stdin)).trim();
+  if (!process.stdin.isTTY) return (await readStdin()).trim();
   // With no output to echo to, the line is edited unseen.
   const lines = process.getBuiltinModule("node:readline").createInterface({ input: process.stdin, terminal: true });
   process.stderr.write(prompt);

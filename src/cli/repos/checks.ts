@@ -1,12 +1,11 @@
+import { spawnSync } from "node:child_process";
 import type { Check, Finding } from "../hosts/setup/doctor.ts";
 
 /** The first with `git merge-tree --write-tree`. */
 const OLDEST_GIT = "2.38";
 
 function gitVersion(): Finding {
-  const { stdout } = process
-    .getBuiltinModule("node:child_process")
-    .spawnSync("git", ["--version"], { encoding: "utf8" });
+  const { stdout } = spawnSync("git", ["--version"], { encoding: "utf8" });
   const version = /\d+\.\d+\S*/.exec(stdout ?? "")?.[0];
   if (version && version.localeCompare(OLDEST_GIT, "en", { numeric: true }) >= 0)
     return { status: "ok", detail: version };

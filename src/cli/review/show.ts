@@ -1,4 +1,4 @@
-import { placeOf } from "../../lib/threads.ts";
+import { placeOf } from "../../lib/review-threads.ts";
 import { plural } from "../../lib/wording.ts";
 import type {
   ChangedFile,
@@ -8,6 +8,7 @@ import type {
   Thread,
   ThreadComment,
 } from "../../protocol/review.ts";
+import { shortId } from "../../protocol/work/item.ts";
 import { type Style, style } from "../terminal/style.ts";
 import { table } from "../terminal/table.ts";
 
@@ -81,11 +82,7 @@ export function showReceipt({ reply_agent, target, target_reason, action }: Revi
 
 export function showResults({ results }: { results: SearchResult[] }): string {
   const shown = results.map(({ title, kind, repo, path, links, snippet }) => {
-    const where = [
-      kind,
-      path ? `${repo}/${path}` : repo,
-      links.work_item_id && `item ${links.work_item_id.slice(0, 8)}`,
-    ];
+    const where = [kind, path ? `${repo}/${path}` : repo, links.work_item_id && `item ${shortId(links.work_item_id)}`];
     return `${style("bold", title)}\n  ${style("dim", where.filter(Boolean).join("  "))}\n  ${snippet}`;
   });
   return shown.join("\n\n") || "Nothing matches.";

@@ -1,6 +1,7 @@
 import { clearScreenDown, createInterface, cursorTo, type Interface, moveCursor } from "node:readline";
 import { hasColour, printText } from "../terminal/output.ts";
 import { forTerminal, unstyled } from "../terminal/style.ts";
+import { cellsOf } from "../terminal/width.ts";
 import { Keyboard } from "./keyboard.ts";
 import type { Sink } from "./printer.ts";
 
@@ -34,7 +35,9 @@ export class Screen implements Sink {
     input.on("line", (text) => {
       // The message shows in the conversation once the session takes it.
       const lines = unstyled(this.#prompt() + text).split("\n");
-      this.#erase(lines.reduce((rows, line) => rows + Math.max(1, Math.ceil(line.length / process.stdout.columns)), 0));
+      this.#erase(
+        lines.reduce((rows, line) => rows + Math.max(1, Math.ceil(cellsOf(line) / process.stdout.columns)), 0),
+      );
       input.prompt();
       const expanded = keyboard.expand(text);
       this.#keys.line(expanded, expanded !== text);

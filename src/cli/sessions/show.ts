@@ -1,5 +1,5 @@
 // Sessions and approvals, for people.
-import { ago, dollars, duration, plural } from "../../lib/wording.ts";
+import { ago, asText, dollars, duration, plural, spaced } from "../../lib/wording.ts";
 import type { Approval, Mode, Session, SessionStatus } from "../../protocol/sessions.ts";
 import { type Style, style } from "../terminal/style.ts";
 import { fields, table } from "../terminal/table.ts";
@@ -23,7 +23,7 @@ const STOPS_FOR: Record<Mode, string> = {
 export const labelOf = ({ name, id }: Session): string => name ?? id;
 
 function showStatus({ status }: Session): string {
-  return style(STATUS_STYLES[status], status.replace("_", " "));
+  return style(STATUS_STYLES[status], spaced(status));
 }
 
 export function showRetry({ retry }: Session): string | undefined {
@@ -83,10 +83,7 @@ export function showSessions(sessions: Session[]): string {
 /** The call in full: nobody should approve what they were not shown. */
 export function showApproval({ id, session_id, tool, input, reason }: Approval): string {
   const lines = Object.entries(input as object).map(([key, value]) =>
-    `${style("dim", `${key}:`)} ${typeof value === "string" ? value : JSON.stringify(value)}`.replaceAll(
-      "\n",
-      "\n    ",
-    ),
+    `${style("dim", `${key}:`)} ${asText(value)}`.replaceAll("\n", "\n    "),
   );
   return [
     `${style("yellow", `Approval ${id}`)}: session ${session_id} wants to use ${tool} (${reason})`,

@@ -1,6 +1,7 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { warnOfConfig } from "../events/config.ts";
 import { printNote } from "../terminal/output.ts";
+import { readStdin } from "../terminal/stdin.ts";
 import { type Verb, verb } from "../verb.ts";
 import { detachedNote, howToAnswer, showApproval, showBriefly, showSession, showSessions } from "./show.ts";
 
@@ -26,7 +27,7 @@ export const sessionVerbs: Verb[] = [
     },
     example: "ask --mode edit 'Run the tests in the background and fix what fails'",
     async run({ client, input: { detach, stdin, ...input }, json, print }) {
-      if (stdin) input.prompt += `\n\n${await (await import("node:stream/consumers")).text(process.stdin)}`;
+      if (stdin) input.prompt += `\n\n${await readStdin()}`;
       const session = await client.call("ask", input);
       await warnOfConfig(client, session.cwd);
       if (!detach)

@@ -1,4 +1,5 @@
-import { ago, duration, oneLine } from "../../lib/wording.ts";
+import { timeTaken } from "../../lib/overview.ts";
+import { ago, oneLine, spaced } from "../../lib/wording.ts";
 import type { Command } from "../../protocol/commands.ts";
 import { style } from "../terminal/style.ts";
 import { table } from "../terminal/table.ts";
@@ -7,19 +8,17 @@ function stateOf({ status, exit_code, signal, prompt }: Command): string {
   if (status === "running") return prompt ? style("yellow", "needs input") : style("cyan", "running");
   if (status === "exited")
     return style(exit_code === 0 ? "green" : "red", signal ? `killed by ${signal}` : `exited ${exit_code}`);
-  return style(status === "stopped" ? "yellow" : "red", status.replace("_", " "));
-}
-
-function tookOf({ started_at, ended_at }: Command): string {
-  return duration((ended_at ? Date.parse(ended_at) : Date.now()) - Date.parse(started_at));
+  return style(status === "stopped" ? "yellow" : "red", spaced(status));
 }
 
 /** One line on where a command stands, and one for each thing that the person can do about it. */
 export function showState(command: Command): string {
   const { id, terminated, prompt, leftover_pids, note, ended_at } = command;
   const remarks = note?.split("; ").filter((remark) => !/^(it left processes|shell_kill|partial)/.test(remark)) ?? [];
+  const took = timeTaken(command);
+  const lasting = took ? ` ${ended_at ? "after" : "for"} ${took}` : "";
   return [
-    `${id} ${stateOf(command)} ${ended_at ? "after" : "for"} ${tookOf(command)}${terminated ? `: ${terminated}` : ""}`,
+    `${id} ${stateOf(command)}${lasting}${terminated ? `: ${terminated}` : ""}`,
     prompt && `It asks: ${oneLine(prompt, 200)}\nAnswer with: wakeful shell attach ${id}`,
     leftover_pids &&
       `It left processes running (${leftover_pids.join(", ")}). Stop them with: wakeful shell kill ${id}`,
@@ -35,7 +34,7 @@ export function showList(commands: Command[]): string {
     command.id,
     stateOf(command),
     ago(command.started_at),
-    tookOf(command),
+    timeTaken(command) ?? "",
     command.command,
   ]);
   return table(["ID", "STATUS", "STARTED", "TOOK", "COMMAND"], rows);

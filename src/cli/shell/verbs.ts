@@ -1,6 +1,7 @@
 import { duration } from "../../lib/wording.ts";
 import type { CommandWithOutput } from "../../protocol/commands.ts";
 import { printJson, printNote, printText } from "../terminal/output.ts";
+import { readStdin } from "../terminal/stdin.ts";
 import { type Verb, verb } from "../verb.ts";
 import { type ReadFlags, read } from "./read.ts";
 import { attach, FOREVER_S, type RunFlags, run } from "./run.ts";
@@ -91,9 +92,7 @@ export const shellVerbs: Verb[] = [
     example: "shell write 3f2a y --enter",
     async run({ client, input: { id, text, enter, eof }, json }) {
       const isPiped = text === undefined && !enter && !eof;
-      const given = isPiped
-        ? await process.getBuiltinModule("node:stream/consumers").text(process.stdin)
-        : (text ?? "");
+      const given = isPiped ? await readStdin() : (text ?? "");
       printReply(await client.call("shell_write", { id, text: enter ? `${given}\n` : given, eof }), json);
     },
   }),

@@ -1,5 +1,6 @@
 // Colours are carried as markers that no outside text can contain, and become escape sequences only after everything
 // else has been defused. So a verb may mix its own colours with a model's or a command's text, and print the lot.
+import { defused } from "../../lib/wording.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36, inverse: 7 } as const;
 const RESETS: Record<number, number> = { 1: 22, 2: 22, 7: 27 };
@@ -20,6 +21,5 @@ export function unstyled(text: string): string {
 
 /** Text as it may reach a terminal: without control or direction characters, and coloured if `colour` is set. */
 export function forTerminal(text: string, colour: boolean): string {
-  const defused = text.replace(/\r\n/g, "\n").replace(/[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu, "\uFFFD");
-  return defused.replace(marked, colour ? "\u001B[$1m" : "");
+  return defused(text).replace(marked, colour ? "\u001B[$1m" : "");
 }

@@ -1,10 +1,10 @@
-import { oneLine } from "../../lib/wording.ts";
 import { style, unstyled } from "./style.ts";
+import { cellsOf, cut } from "./width.ts";
 
 const GAP = 2;
 const MIN_LAST_COLUMN = 20;
 
-const widthOf = (cell: string): number => [...unstyled(cell)].length;
+const widthOf = (cell: string): number => cellsOf(unstyled(cell));
 
 /** Aligned columns. On a terminal the last one, which should be unstyled, is cut to fit. */
 export function table(headings: string[], rows: string[][]): string {
@@ -21,7 +21,7 @@ export function table(headings: string[], rows: string[][]): string {
       return cell + " ".repeat(width - widthOf(cell));
     });
     const last = row[widths.length] ?? "";
-    return (cells.join("") + (index === 0 ? last : oneLine(last, room))).trimEnd();
+    return (cells.join("") + (index === 0 ? last : cut(last.replace(/\s+/g, " ").trim(), room))).trimEnd();
   };
   return all.map(line).join("\n");
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../client/client.ts";
 import { sessionUpdates } from "../../client/sessions.ts";
 import { ago } from "../../lib/wording.ts";
@@ -72,7 +73,7 @@ export async function printLogs(client: Client, given: string | undefined, optio
     }
     const rests = hasEnded(status) || status === "paused" || next_command;
     if (!options.follow || (rests && fresh.length === 0)) break;
-    if (fresh.length === 0) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN_MS));
+    if (fresh.length === 0) await sleep(LOOK_AGAIN_MS);
   }
   if (printed.size === 0)
     throw new Refusal(404, `no worker ${options.path ? `within ${options.path} ` : ""}has left a log`);

@@ -1,6 +1,6 @@
 // Work items, for people.
 import { basename } from "node:path";
-import { dollars, duration, oneLine, plural } from "../../lib/wording.ts";
+import { dollars, elapsed, oneLine, plural, spaced } from "../../lib/wording.ts";
 import { hasEnded, type ItemStatus, shortId } from "../../protocol/work/item.ts";
 import type { Filed, Item, ItemDetail, ItemSummary } from "../../protocol/work/views.ts";
 import type { Worker } from "../../protocol/work/workers.ts";
@@ -27,7 +27,7 @@ const lines = (parts: (string | false | null | undefined)[]): string => parts.fi
 function showStatus({ status, stop_kind, next_command }: ItemSummary): string {
   if (status === "active" && next_command) return style("yellow", "active, asking");
   const why = status === "needs_human" ? ` (${stop_kind})` : "";
-  return style(STATUS_STYLES[status], status.replace("_", " ") + why);
+  return style(STATUS_STYLES[status], spaced(status) + why);
 }
 
 function showPlace({ current_node_id, progress, status }: ItemSummary): string {
@@ -110,13 +110,13 @@ function stateOf({ outcome, want, activity, parked }: Worker): string {
 
 function showWorkers(workers: Worker[]): string {
   const rows = workers.slice(-MAX_WORKERS_SHOWN).map((worker) => {
-    const { outcome, started_at, ended_at, session_id } = worker;
+    const { outcome, session_id } = worker;
     const command_id = worker.command_ids.at(-1);
     const said = outcome && "summary" in outcome ? outcome.summary : undefined;
     return [
       worker.path,
       stateOf(worker),
-      duration((ended_at ? Date.parse(ended_at) : Date.now()) - Date.parse(started_at)),
+      elapsed(worker),
       worker.kind === "agent" ? dollars(worker.usage.cost_usd) : "",
       session_id ? `session ${session_id}` : command_id ? `command ${command_id}` : "",
       oneLine(said ?? "", 100),

@@ -1,6 +1,6 @@
 import type { Client } from "../../client/client.ts";
 import { eventRuns } from "../../client/events.ts";
-import { oneLine } from "../../lib/wording.ts";
+import { oneLine, spaced, timeOfDay } from "../../lib/wording.ts";
 import { eventsOf, type LoggedEvent } from "../../protocol/events/log.ts";
 import { hasEnded } from "../../protocol/work/item.ts";
 import type { Item } from "../../protocol/work/views.ts";
@@ -35,9 +35,7 @@ function describe({ type, payload }: LoggedEvent): string | undefined {
     case "permissions.asked":
       return `  ${style("yellow", "asks")}${brief(payload.summary)}`;
     case "work_item_status":
-      return ["active", "needs_human"].includes(payload.to)
-        ? undefined
-        : payload.to.replace("_", " ") + brief(payload.reason);
+      return ["active", "needs_human"].includes(payload.to) ? undefined : spaced(payload.to) + brief(payload.reason);
     default:
       return undefined;
   }
@@ -53,15 +51,13 @@ export async function watch(client: Client, given: string | undefined, follow: b
 
   if (!isOver()) {
     if (!json)
-      printLine(
-        style("dim", `Following ${item.title}, now ${item.status.replace("_", " ")}. Ctrl-C leaves it running.`),
-      );
+      printLine(style("dim", `Following ${item.title}, now ${spaced(item.status)}. Ctrl-C leaves it running.`));
     let seen = after;
     const print = (events: LoggedEvent[]): void => {
       for (const event of events) {
         const text = json ? undefined : describe(event);
         if (json) printJson(event);
-        else if (text) printLine(`${style("dim", new Date(event.time).toTimeString().slice(0, 8))} ${text}`);
+        else if (text) printLine(`${style("dim", timeOfDay(event.time))} ${text}`);
         seen = event.seq;
       }
     };

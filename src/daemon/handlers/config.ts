@@ -1,14 +1,14 @@
-import { basename, dirname, join } from "node:path";
+import { basename, dirname } from "node:path";
 import type { Call, Handlers } from "../../actor/handlers.ts";
 import { KNOWN_KINDS } from "../../config/entries.ts";
 import { liesIn, projectRootOf, readPluginFiles } from "../../config/folder.ts";
-import { resolveDirectory } from "../../lib/files.ts";
-import { newRequestId } from "../../lib/ids.ts";
-import type { Output } from "../../operations/index.ts";
+import { configPath } from "../../config/load.ts";
+import { resolveDirectory } from "../../lib/paths.ts";
 import type { HookSpec, PluginStatus, Problem } from "../../protocol/automation.ts";
-import { isRefusal, Refusal, unwrap } from "../../protocol/errors.ts";
+import { isRefusal, Refusal } from "../../protocol/errors.ts";
 import type { Core } from "../core.ts";
 import { putInForce } from "../in-force.ts";
+import { askActor } from "./ask-actor.ts";
 
 type Names = "reload_config" | "trust_project" | "config_problems" | "plugin_list" | "automation";
 
@@ -17,18 +17,10 @@ function describeHook({ on, name, action }: HookSpec): string {
 }
 
 export function configHandlers(core: Core): Pick<Handlers<"daemon">, Names> {
-  const { configuration, supervisor, router } = core;
-
-  async function askActor<Name extends "source_problems" | "plugin_states">(
-    operation: Name,
-    { caller, signal }: Call,
-  ): Promise<Output<Name>> {
-    const request = { id: newRequestId(), operation, input: {}, caller: { ...caller, door: "actor" as const } };
-    return unwrap(await router.route(request, signal)) as Output<Name>;
-  }
+  const { configuration, supervisor } = core;
 
   const pluginStates = async (call: Call): Promise<PluginStatus[]> =>
-    configuration.hasHooks ? askActor("plugin_states", call) : [];
+    configuration.hasHooks ? askActor(core, "plugin_states", call) : [];
 
   function knownProblems(cwd: string): Problem[] {
     const { problems } = configuration;
@@ -38,7 +30,7 @@ export function configHandlers(core: Core): Pick<Handlers<"daemon">, Names> {
 
   /** Waits until the actors have taken up the config, so a reload that returns is in force. */
   async function allProblems(cwd: string, call: Call): Promise<Problem[]> {
-    const [sources, plugins] = await Promise.all([askActor("source_problems", call), pluginStates(call)]);
+    const [sources, plugins] = await Promise.all([askActor(core, "source_problems", call), pluginStates(call)]);
     const stopped = plugins.filter(({ state }) => state === "failed" || state === "disabled");
     return [
       ...knownProblems(cwd),
@@ -66,7 +58,7 @@ export function configHandlers(core: Core): Pick<Handlers<"daemon">, Names> {
       const problems = await allProblems(call.caller.cwd, call);
       const { port } = configuration.current.http;
       if (port && port !== Number(new URL(core.url).port)) {
-        problems.push({ file: join(core.home, "config.toml"), reason: "http.port: needs wakeful daemon restart" });
+        problems.push({ file: configPath(core.home), reason: "http.port: needs wakeful daemon restart" });
       }
       return { problems };
     },

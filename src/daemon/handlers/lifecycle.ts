@@ -1,12 +1,12 @@
+import { once } from "node:events";
 import type { Handlers } from "../../actor/handlers.ts";
 import { withoutSecrets } from "../../lib/credentials.ts";
-import { newRequestId } from "../../lib/ids.ts";
 import { productVersion } from "../../lib/installation.ts";
 import type { daemonOperations } from "../../operations/daemon.ts";
-import type { Output } from "../../operations/index.ts";
 import type { Caller } from "../../protocol/callers.ts";
 import type { Core } from "../core.ts";
 import { raiseNotification } from "../desktop.ts";
+import { askActor } from "./ask-actor.ts";
 
 /** Status must answer even while the shell host hangs. */
 const KEEPER_ANSWER_MS = 2000;
@@ -14,17 +14,9 @@ const KEEPER_ANSWER_MS = 2000;
 export function lifecycleHandlers(core: Core): Pick<Handlers<"daemon">, keyof typeof daemonOperations> {
   const { router, supervisor, store } = core;
 
-  async function keeperPid(caller: Caller): Promise<number | null> {
-    const signal = AbortSignal.timeout(KEEPER_ANSWER_MS);
-    const request = {
-      id: newRequestId(),
-      operation: "shell_status",
-      input: {},
-      caller: { ...caller, door: "actor" as const },
-    };
-    const late = new Promise<undefined>((resolve) => signal.addEventListener("abort", () => resolve(undefined)));
-    const outcome = await Promise.race([router.route(request, signal), late]);
-    return outcome && "result" in outcome ? (outcome.result as Output<"shell_status">).keeper_pid : null;
+  async function keeperPid(caller: Caller, signal: AbortSignal): Promise<number | null> {
+    const answer = askActor(core, "shell_status", { caller, signal }).then(({ keeper_pid }) => keeper_pid);
+    return Promise.race([answer.catch(() => null), once(signal, "abort").then(() => null)]);
   }
 
   return {
@@ -32,7 +24,7 @@ export function lifecycleHandlers(core: Core): Pick<Handlers<"daemon">, keyof ty
       const starting = supervisor.status.filter(({ state }) => state === "starting");
       const patience = AbortSignal.timeout(KEEPER_ANSWER_MS);
       const [keeper_pid] = await Promise.all([
-        keeperPid(caller),
+        keeperPid(caller, patience),
         Promise.allSettled(starting.map(({ name }) => supervisor.child(name).ready(patience))),
       ]);
       return {

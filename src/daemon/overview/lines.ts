@@ -1,5 +1,5 @@
 // Words an event for the control-plane pane.
-import { oneLine } from "../../lib/wording.ts";
+import { asText, oneLine } from "../../lib/wording.ts";
 import type { LoggedEvent } from "../../protocol/events/log.ts";
 import type { PaneLine, Subject } from "../../protocol/overview.ts";
 
@@ -10,7 +10,7 @@ type Wording = Pick<PaneLine, "text"> & Partial<Pick<PaneLine, "name" | "label" 
 function pairs(record: object): string {
   return Object.entries(record)
     .filter(([key, value]) => value !== null && value !== "" && !(key.endsWith("_id") && key !== "node_id"))
-    .map(([key, value]) => `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`)
+    .map(([key, value]) => `${key}=${asText(value)}`)
     .join(" ");
 }
 

@@ -7,8 +7,6 @@ import { Cell, useCell } from "../daemon/cell.ts";
 export const clock = new Cell(Date.now());
 setInterval(() => document.hidden || clock.set(Date.now()), 1000);
 
-export const timeOfDay = (time: string | number): string => new Date(time).toTimeString().slice(0, 8);
-
 export function State({ badge: { label, tone } }: { badge: Badge }): JSX.Element {
   return <span class={`state tone-${tone}`}>{label}</span>;
 }

@@ -2,17 +2,16 @@ import DOMPurify from "dompurify";
 import { Marked } from "marked";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { escapeMarkup } from "../../lib/wording.ts";
 
 /** Past these, parsing could freeze the page. */
 const MAX_CHARS = { text: 200_000, paragraph: 20_000 };
-
-const escaped = (text: string): string => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
 
 const marked = new Marked({
   // Tags stay text. Dropping them would hide what a document says from the one who approves it.
   tokenizer: { html: () => undefined, tag: () => undefined },
   renderer: {
-    image: ({ text, href }) => `<code>${escaped(`[image: ${text || href}]`)}</code>`,
+    image: ({ text, href }) => `<code>${escapeMarkup(`[image: ${text || href}]`)}</code>`,
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
   },
 });

@@ -1,7 +1,9 @@
 // Draws a need and its actions, knowing nothing of what they mean.
+
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { actionInput, asShown, NEED_BADGES, noDocument, SETTLE_MS } from "../../lib/overview.ts";
+import { defused } from "../../lib/wording.ts";
 import type { OperationName } from "../../operations/index.ts";
 import type { Action, Need } from "../../protocol/overview.ts";
 import type { GateDocument } from "../../protocol/work/views.ts";
@@ -11,11 +13,6 @@ import { isTyping } from "../keys.ts";
 import { linkTo } from "../routes.ts";
 import { Problem, Since } from "./basics.tsx";
 import { Document } from "./document.tsx";
-
-/** Characters that would hide or reorder part of what is being approved. */
-const INVISIBLE = /[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu;
-
-const visible = (text: string): string => text.replaceAll("\r\n", "\n").replace(INVISIBLE, "\uFFFD");
 
 const isReply = ({ field }: Action): boolean => field?.type === "line" || field?.type === "secret";
 
@@ -38,7 +35,7 @@ function Quote({ label, text }: Need["quotes"][number]): JSX.Element {
           {lines > 8 && <small>{lines} lines</small>}
         </span>
       )}
-      <pre>{visible(text)}</pre>
+      <pre>{defused(text)}</pre>
     </div>
   );
 }

@@ -1,12 +1,13 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { withNewLines } from "../../lib/overview.ts";
+import { timeOfDay } from "../../lib/wording.ts";
 import type { PaneLine, PanePage } from "../../protocol/overview.ts";
 import { call } from "../daemon/api.ts";
 import { useFollow } from "../daemon/hooks.ts";
 import { poll } from "../daemon/poll.ts";
 import { linkTo } from "../routes.ts";
-import { Empty, Problem, timeOfDay } from "./basics.tsx";
+import { Empty, Problem } from "./basics.tsx";
 import { Tail } from "./tail.tsx";
 
 function Line({ line }: { line: PaneLine }): JSX.Element {

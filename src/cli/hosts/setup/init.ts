@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { createInterface } from "node:readline/promises";
 import type { Client } from "../../../client/client.ts";
+import { configPath } from "../../../config/load.ts";
 import { makePrivateFolder } from "../../../lib/home.ts";
 import { ruleFault } from "../../../lib/permissions/rules.ts";
 import { plural } from "../../../lib/wording.ts";
@@ -41,7 +41,7 @@ export function wantedAgent(name: AgentName, home: string, drafts: Drafts, tools
 
 /** The host's deny rules that Wakeful's config lacks, and those that it has no way to say. */
 export function missingDenyRules(agent: Agent, home: string, drafts: Drafts): { rules: string[]; unfit: string[] } {
-  const config = drafts.read(join(home, "config.toml"), parseToml);
+  const config = drafts.read(configPath(home), parseToml);
   const present = (valueAt(config, ["permissions", "deny"]) ?? []) as string[];
   try {
     const missing = [...new Set(agent.denyRules())].filter((rule) => !present.includes(rule));
@@ -103,7 +103,7 @@ export async function init(client: Client, options: InitOptions, json: boolean):
   // Read only now: a running host may have rewritten its files while the question stood.
   const drafts = new Drafts();
   const changes = draftChanges(offer, drafts, false);
-  if (imports) drafts.edit(join(home, "config.toml"), (text) => extendToml(text, ["permissions"], "deny", rules));
+  if (imports) drafts.edit(configPath(home), (text) => extendToml(text, ["permissions"], "deny", rules));
   if (!dry_run) {
     makePrivateFolder(home);
     drafts.write();

@@ -1,11 +1,13 @@
 // The daemon as a service. It is started again after a crash but not after `daemon stop`, and only its own process is
 // ever signalled, so that the keeper and the commands outlive it.
+
 import { hash } from "node:crypto";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { findHome, logFolder } from "../../../lib/home.ts";
 import { daemonCommand } from "../../../lib/installation.ts";
 import type { Service } from "../../../lib/service.ts";
+import { escapeMarkup } from "../../../lib/wording.ts";
 import { EXIT_ALREADY_RUNNING } from "../../../protocol/wire.ts";
 
 export interface ServicePlan extends Service {
@@ -60,8 +62,7 @@ function launchdPlan(home: string): ServicePlan {
   const label = `dev.wakeful.daemon${suffixOf(home)}`;
   const path = join(homedir(), "Library", "LaunchAgents", `${label}.plist`);
   const domain = `gui/${process.getuid?.()}`;
-  const string = (text: string): string =>
-    `<string>${text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`)}</string>`;
+  const string = (text: string): string => `<string>${escapeMarkup(text)}</string>`;
   const variables = variablesOf(home).map(([name, value]) => `<key>${name}</key>${string(value)}`);
   const content = `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">

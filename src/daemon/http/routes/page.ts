@@ -1,9 +1,11 @@
 // A browser sends a cookie to every port of a host, and so to any server that an agent runs on loopback. The cookie
 // therefore opens only the page's empty frame. The API takes the bearer token, which the page keeps under its origin.
+
 import { readFile } from "node:fs/promises";
 import { Hono } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { bundlePath } from "../../../lib/installation.ts";
+import { escapeMarkup } from "../../../lib/wording.ts";
 import type { Core } from "../../core.ts";
 import { redeem, signed } from "../../overview/links.ts";
 import { httpToken, isSameSecret } from "../token.ts";
@@ -32,7 +34,7 @@ function frame(token = ""): string {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
-<meta name="token" content="${token.replace(/[&"]/g, (character) => `&#${character.charCodeAt(0)};`)}">
+<meta name="token" content="${escapeMarkup(token)}">
 <title>Wakeful</title>
 <link rel="icon" href="/icon.svg">
 <link rel="stylesheet" href="/app.css">

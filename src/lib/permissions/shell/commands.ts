@@ -2,7 +2,7 @@
 
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { beneath, physicalPath, statOf } from "../../paths.ts";
+import { beneath, isDirectory, physicalPath, statOf } from "../../paths.ts";
 import { gitCallOf } from "./git.ts";
 import { splitOptions } from "./options.ts";
 import { readingOf } from "./read-only.ts";
@@ -51,7 +51,7 @@ function move(target: Arg, directories: Directories): Directories {
   const reached = from?.flatMap((directory) => {
     const named = resolve(directory, target.text);
     const ways = target.text.includes("..") ? [named, physicalPath(beneath(directory, target.text))] : [named];
-    return statOf(beneath(directory, target.text))?.isDirectory() ? ways : [...ways, directory];
+    return isDirectory(beneath(directory, target.text)) ? ways : [...ways, directory];
   });
   return merge(reached);
 }

@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { isSecretPrompt } from "../../../lib/output/prompts.ts";
-import { commandBadge } from "../../../lib/overview.ts";
-import { duration } from "../../../lib/wording.ts";
+import { commandBadge, timeTaken } from "../../../lib/overview.ts";
+import { timeOfDay } from "../../../lib/wording.ts";
 import { call } from "../../daemon/api.ts";
 import { useDoing, useFollow } from "../../daemon/hooks.ts";
-import { Confirm, Empty, Facts, Problem, Since, State, timeOfDay } from "../../parts/basics.tsx";
+import { Confirm, Empty, Facts, Problem, Since, State } from "../../parts/basics.tsx";
 import { Composer } from "../../parts/composer.tsx";
 import { Tail } from "../../parts/tail.tsx";
 import { linkTo } from "../../routes.ts";
@@ -62,8 +62,7 @@ export function CommandView({ id }: { id: string }): JSX.Element {
           facts={{
             started: timeOfDay(started_at),
             running: !ended_at && <Since time={started_at} lasting />,
-            took:
-              ended_at && command.status !== "indeterminate" && duration(Date.parse(ended_at) - Date.parse(started_at)),
+            took: ended_at && timeTaken(command),
             output: size.format(total_bytes),
             pid: pid?.toString(),
             in: cwd,

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { itemBadge, itemGist, placeName } from "../../../lib/overview.ts";
 import type { Overview } from "../../../protocol/overview.ts";
-import { hasEnded } from "../../../protocol/work/item.ts";
+import { hasEnded, shortId } from "../../../protocol/work/item.ts";
 import type { ItemSummary } from "../../../protocol/work/views.ts";
 import { useRead } from "../../daemon/hooks.ts";
 import { Empty, Problem, Search, Section, State } from "../../parts/basics.tsx";
@@ -31,7 +31,7 @@ function Card({ item }: { item: ItemSummary }): JSX.Element {
       )}
       <span class="detail">
         {placeName(repo)}
-        <span class="mono">{id.slice(0, 8)}</span>
+        <span class="mono">{shortId(id)}</span>
       </span>
     </a>
   );

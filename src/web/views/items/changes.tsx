@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { parseDiff } from "../../../lib/diff.ts";
+import { linesOf, parseDiff } from "../../../lib/diff.ts";
 import { plural } from "../../../lib/wording.ts";
 import type { Review, Thread } from "../../../protocol/review.ts";
 import type { ItemDetail } from "../../../protocol/work/views.ts";
 import { call } from "../../daemon/api.ts";
 import { useDoing, useRead } from "../../daemon/hooks.ts";
 import { Empty, Problem } from "../../parts/basics.tsx";
-import { DiffFile, linesOf } from "./diff.tsx";
+import { DiffFile } from "./diff.tsx";
 import { type Desk, ThreadView } from "./thread.tsx";
 
 /** Files are open, from the first, until they add up to this. */

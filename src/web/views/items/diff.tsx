@@ -1,12 +1,10 @@
 import { Fragment, type JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import type { DiffLine, FileDiff, LinePlace } from "../../../lib/diff.ts";
+import { type DiffLine, type FileDiff, type LinePlace, linesOf } from "../../../lib/diff.ts";
 import type { Thread } from "../../../protocol/review.ts";
 import { CommentForm, type Desk, ThreadView } from "./thread.tsx";
 
 const KINDS = { "+": "added", "-": "removed", " ": "same", "\\": "remark" } as const;
-
-export const linesOf = ({ hunks }: FileDiff): DiffLine[] => hunks.flatMap(({ lines }) => lines);
 
 function placeOf(line: DiffLine): LinePlace {
   return line.new === null ? { side: "old", line: line.old as number } : { side: "new", line: line.new };

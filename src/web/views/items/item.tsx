@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { itemNeed } from "../../../lib/needs.ts";
-import { asShown, itemBadge, placeName, spaced } from "../../../lib/overview.ts";
-import { dollars } from "../../../lib/wording.ts";
+import { asShown, itemBadge, placeName } from "../../../lib/overview.ts";
+import { dollars, spaced } from "../../../lib/wording.ts";
 import type { Overview, Tone } from "../../../protocol/overview.ts";
+import { shortId } from "../../../protocol/work/item.ts";
 import type { ItemDetail } from "../../../protocol/work/views.ts";
 import type { Worker } from "../../../protocol/work/workers.ts";
 import { call } from "../../daemon/api.ts";
@@ -99,7 +100,7 @@ function Heading({ item }: { item: ItemDetail }): JSX.Element {
           repo: placeName(repo),
           branch,
           spend: dollars(usage.cost_usd),
-          id: work_item_id.slice(0, 8),
+          id: shortId(work_item_id),
           "pull request": mr?.url.startsWith("https://") && (
             <a href={mr.url} target="_blank" rel="noreferrer">
               #{mr.number}

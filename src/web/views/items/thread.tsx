@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { spaced } from "../../../lib/overview.ts";
-import { placeOf } from "../../../lib/threads.ts";
+import { placeOf } from "../../../lib/review-threads.ts";
+import { spaced } from "../../../lib/wording.ts";
 import type { Input } from "../../../operations/index.ts";
 import { THREAD_LABELS, type Thread } from "../../../protocol/review.ts";
 import { call } from "../../daemon/api.ts";

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { duration } from "../../../lib/wording.ts";
+import { duration, timeOfDay } from "../../../lib/wording.ts";
 import type { Span, Timeline } from "../../../protocol/overview.ts";
 import type { Session } from "../../../protocol/sessions.ts";
 import { useCell } from "../../daemon/cell.ts";
 import { useRead } from "../../daemon/hooks.ts";
-import { clock, timeOfDay } from "../../parts/basics.tsx";
+import { clock } from "../../parts/basics.tsx";
 import { linkTo } from "../../routes.ts";
 
 const MAX_COMMAND_LANES = 4;

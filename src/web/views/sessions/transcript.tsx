@@ -1,12 +1,11 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { splitAgentBlocks } from "../../../lib/channels.ts";
+import { messageText, splitAgentBlocks } from "../../../lib/channels.ts";
 import { describeCall, gistOf, proseSoFar, textOf } from "../../../lib/transcript.ts";
-import { oneLine } from "../../../lib/wording.ts";
+import { asText, oneLine, timeOfDay } from "../../../lib/wording.ts";
 import type { Notice } from "../../../protocol/inbox.ts";
 import type { Entry } from "../../../protocol/session-views.ts";
 import type { ToolCall, ToolResult } from "../../../protocol/transcript.ts";
-import { timeOfDay } from "../../parts/basics.tsx";
 import { Markdown } from "../../parts/markdown.tsx";
 
 const MAX_GIST_CHARS = 200;
@@ -36,8 +35,7 @@ function Fold({ kind, name, gist, outcome, texts }: FoldProps): JSX.Element {
 
 function Call({ call, result }: { call: ToolCall; result: ToolResult | undefined }): JSX.Element {
   const { name, input } = call;
-  const argument = ([key, value]: [string, unknown]): string =>
-    `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`;
+  const argument = ([key, value]: [string, unknown]): string => `${key}: ${asText(value)}`;
   const texts = (): string[] => [
     typeof input === "string" ? input : Object.entries(input).map(argument).join("\n"),
     ...(result ? [result.text] : []),
@@ -47,14 +45,15 @@ function Call({ call, result }: { call: ToolCall; result: ToolResult | undefined
   return <Fold kind={result?.is_error ? "failed" : ""} name={name} gist={gist} outcome={outcome} texts={texts} />;
 }
 
-function Said({ notice: { channel, text }, time }: { notice: Notice; time: string }): JSX.Element {
+function Said({ notice, time }: { notice: Notice; time: string }): JSX.Element {
+  const { channel, text } = notice;
   if (channel !== "user") {
     const gist = oneLine(text.split("\n", 1)[0] ?? "", MAX_GIST_CHARS);
     return <Fold kind="notice" name={channel} gist={gist} outcome={timeOfDay(time)} texts={() => [text]} />;
   }
   return (
     <div class="message">
-      <p>{text}</p>
+      <p>{messageText(notice)}</p>
       <time>{timeOfDay(time)}</time>
     </div>
   );

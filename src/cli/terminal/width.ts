@@ -27,6 +27,7 @@ function fitting(text: string, cells: number): string {
 
 export function cut(text: string, cells: number): string {
   if (cells <= 0) return "";
+  if (2 * text.length <= cells) return text;
   return fitting(text, cells).length === text.length ? text : `${fitting(text, cells - 1)}…`;
 }
 
