@@ -1,35 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { spawn } from "@lydell/node-pty";
-import { expect, onTestFinished, test } from "vitest";
-import { render } from "../../src/lib/output/render.ts";
+import { expect, test } from "vitest";
 import { SETTLE_MS } from "../../src/lib/overview.ts";
 import { agentScratch, bash } from "../support/sessions.ts";
-import { CLI, scratch, until } from "../support/wakeful.ts";
+import { terminal } from "../support/terminal.ts";
+import { scratch, until } from "../support/wakeful.ts";
 import { reach } from "../support/work.js";
 import { asking, atDocumentGate } from "./support.ts";
 
 const LEAVES_SCREEN = "\x1B[?25h\x1B[?1049l";
-
-/** `screen` is what a person would see now. */
-function terminal(wakeful, args) {
-  const pty = spawn(process.execPath, [CLI, ...args], { cwd: wakeful.project, env: wakeful.env, cols: 100, rows: 30 });
-  const state = { raw: "", exit: null };
-  pty.onData((text) => {
-    state.raw += text;
-  });
-  pty.onExit((ending) => {
-    state.exit = ending;
-  });
-  onTestFinished(() => state.exit ?? pty.kill("SIGKILL"));
-  const screen = () => render(state.raw);
-  const shows = (text) => expect.poll(screen).toContain(text);
-  return Object.assign(state, {
-    pty,
-    screen,
-    shows,
-    exited: () => until(() => state.exit),
-  });
-}
 
 test("the drawer shows needs, running things, events and the footer, and answers by key", async () => {
   const { wakeful, start, settled, reaches } = await agentScratch([{ calls: [bash("touch made")] }, "done"], {
@@ -44,21 +22,21 @@ test("the drawer shows needs, running things, events and the footer, and answers
   await drawer.shows("permissions.asked");
   expect(drawer.screen()).toMatch(/Needs you {2}1 of 2[\s\S]*Running {2}1[\s\S]*Control plane[\s\S]*0 dropped/);
 
-  drawer.pty.write("\x1B[200~yyy\x1B[201~ji");
+  drawer.type("\x1B[200~yyy\x1B[201~ji");
   await drawer.shows("Your answer");
-  drawer.pty.write("hunter2");
+  drawer.type("hunter2");
   await drawer.shows("•••••••");
-  drawer.pty.write("\r");
+  drawer.type("\r");
   await expect.poll(() => wakeful.read("answer")).toBe("hunter2\n");
   await drawer.shows("› approval");
   expect([wakeful.read("made"), drawer.raw.includes("hunter2")]).toEqual([undefined, false]);
 
   // A key is refused just after the list has changed.
-  const allow = () => drawer.pty.write("y") ?? wakeful.read("made");
+  const allow = () => drawer.type("y") ?? wakeful.read("made");
   await expect.poll(allow, { interval: 500 }).toBe("");
   await settled(session);
   await drawer.shows("Nothing needs you.");
-  drawer.pty.write("q");
+  drawer.type("q");
   expect(await drawer.exited()).toMatchObject({ exitCode: 0 });
   expect(drawer.raw.endsWith(LEAVES_SCREEN)).toBe(true);
 });
@@ -69,10 +47,10 @@ test("a call too long for the list is shown in full before it can be allowed", a
   await reaches(await start(), "needs_approval");
   const drawer = terminal(wakeful, ["control"]);
   await drawer.shows("more lines: press Enter");
-  drawer.pty.write("y  ");
+  drawer.type("y  ");
   await drawer.shows("# line 59");
   expect(await wakeful.call("permissions_list")).toHaveLength(1);
-  drawer.pty.write("y");
+  drawer.type("y");
   await expect.poll(() => wakeful.read("made")).toBe("");
 });
 
@@ -84,7 +62,7 @@ test("it defuses escapes, filters, outlasts a crash, and restores the terminal w
   await wakeful.call("fire_trigger", { name: "later", text: "\x1B]0;title\x07after the crash" });
   await drawer.shows("after the crash");
   expect(drawer.raw).not.toContain("\x1B]");
-  drawer.pty.write("/later\r");
+  drawer.type("/later\r");
   await expect.poll(drawer.screen).not.toContain("daemon.started");
 
   await wakeful.call("daemon_stop");
@@ -98,13 +76,13 @@ test("/control in a conversation gives the terminal back", async () => {
   await settled(session);
   const attached = terminal(wakeful, ["session", "attach", session]);
   await attached.shows("mode auto");
-  attached.pty.write("/control\r");
+  attached.type("/control\r");
   await attached.shows("Control plane");
-  attached.pty.write("\x03");
+  attached.type("\x03");
   await until(() => attached.raw.split(LEAVES_SCREEN)[1]?.includes("mode auto"));
-  attached.pty.write("again\r");
+  attached.type("again\r");
   await attached.shows("second reply");
-  attached.pty.write("\x04");
+  attached.type("\x04");
   expect(await attached.exited()).toMatchObject({ exitCode: 0 });
 });
 
@@ -115,7 +93,7 @@ test("a gate's first y shows its document, and the second approves only that", a
     do {
       await sleep(SETTLE_MS);
       const before = drawer.raw.length;
-      drawer.pty.write("y");
+      drawer.type("y");
       await until(() => [text, "look again"].some((said) => drawer.raw.slice(before).includes(said)), text);
     } while (!drawer.screen().includes(text));
   };

@@ -1,9 +1,18 @@
 import { execFileSync } from "node:child_process";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { connectMcp } from "../support/mcp.js";
 import { until } from "../support/wakeful.ts";
 
 let made = 0;
+
+/** A client for one test. Without `ownProcess` the host is this process, as it is for the hooks that a test starts. */
+export async function connectHost(wakeful, options?) {
+  const mcp = await connectMcp(wakeful, options);
+  onTestFinished(() => mcp.close());
+  return mcp;
+}
 
 /** A shell line that runs `then` once `release` is called. */
 export function gated(wakeful, then) {

@@ -1,20 +1,14 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { connectMcp, readResult } from "../support/mcp.js";
 import { isAlive, scratch, sharedScratch, until } from "../support/wakeful.ts";
-import { startJob } from "./jobs.ts";
+import { connectHost, startJob } from "./jobs.ts";
 
 const wakeful = sharedScratch();
 
-/** Without `ownProcess` the host is this process, as it is for the hooks that a test starts. */
-async function connect(options?) {
-  const mcp = await connectMcp(wakeful, options);
-  onTestFinished(() => mcp.close());
-  return mcp;
-}
-
+const connect = (options?) => connectHost(wakeful, options);
 const noticesOf = async (mcp) => (await mcp.call("bash", { command: "true" })).notices;
 const about = ({ id }) => expect.stringMatching(new RegExp(`^<cp:shell-exit[^]*${id}[^]*built`));
 const startHook = (agent, event = {}, on = wakeful) =>

@@ -1,15 +1,11 @@
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { connectMcp } from "../support/mcp.js";
 import { isAlive, scratch, sharedScratch, until } from "../support/wakeful.ts";
-import { gated, startJob } from "./jobs.ts";
+import { connectHost, gated, startJob } from "./jobs.ts";
 
 const wakeful = sharedScratch();
 
-async function connect(options?) {
-  const mcp = await connectMcp(wakeful, options);
-  onTestFinished(() => mcp.close());
-  return mcp;
-}
+const connect = (options?) => connectHost(wakeful, options);
 
 describe.each(["legacy", "modern"])("a %s client", (era) => {
   test("lists plain, short, fixed tools without a daemon", async () => {

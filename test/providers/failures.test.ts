@@ -1,8 +1,8 @@
-import { once } from "node:events";
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { idleDeadline } from "../../actors/turn-loop/providers/deadline.ts";
 import { scriptedModel } from "../support/model/vitest.ts";
+import { listening } from "../support/servers.ts";
 import { answered, callsOf, failureOf, modelOf, send, user } from "./support.ts";
 
 /** A Chat Completions server that answers with exactly what `respond` writes. */
@@ -10,11 +10,8 @@ async function rawModel(respond) {
   const server = createServer(async (request, response) => {
     respond(response, JSON.parse(Buffer.concat(await request.toArray()).toString()));
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return modelOf(
-    `model = "raw/m"\n[providers.raw]\napi = "openai-chat"\nbase_url = "http://127.0.0.1:${server.address().port}"`,
-  );
+  const port = await listening(server);
+  return modelOf(`model = "raw/m"\n[providers.raw]\napi = "openai-chat"\nbase_url = "http://127.0.0.1:${port}"`);
 }
 
 const chunk = (delta, finish_reason = null, more = {}) =>

@@ -1,11 +1,11 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { spawn } from "@lydell/node-pty";
 import { describe, expect, test } from "vitest";
 import { resolveTarget } from "../../actors/turn-loop/providers/index.ts";
 import { redact, secretsOf, withoutSecrets } from "../../src/lib/credentials.ts";
 import { scriptedModel } from "../support/model/vitest.ts";
-import { CLI, sharedScratch, until } from "../support/wakeful.ts";
+import { terminal } from "../support/terminal.ts";
+import { sharedScratch } from "../support/wakeful.ts";
 import { configOf, modelOf, NO_HOME, send } from "./support.ts";
 
 const LOCAL = '[providers.local]\napi = "openai-chat"\nbase_url = "http://127.0.0.1:9/v1/"\n';
@@ -98,18 +98,11 @@ describe("admin auth", () => {
   });
 
   test("does not show a key that is typed", async () => {
-    const terminal = spawn(process.execPath, [CLI, "admin", "auth", "local"], {
-      cwd: wakeful.project,
-      env: wakeful.env,
-    });
-    let screen = "";
-    terminal.onData((text) => {
-      screen += text;
-    });
-    await until(() => screen.includes("not shown"));
-    terminal.write("sk-typed-X\x7f2\r");
-    await until(() => screen.includes("Stored"));
-    expect(screen).not.toContain("sk-typed");
+    const auth = terminal(wakeful, ["admin", "auth", "local"]);
+    await auth.shows("not shown");
+    auth.type("sk-typed-X\x7f2\r");
+    await auth.shows("Stored");
+    expect(auth.raw).not.toContain("sk-typed");
     expect(target("local/m", KEYED, {}, wakeful.home).api_key).toBe("sk-typed-2");
   });
 

@@ -1,7 +1,7 @@
-import { spawn } from "@lydell/node-pty";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { agentScratch, bash } from "../support/sessions.ts";
-import { CLI, until } from "../support/wakeful.ts";
+import { terminal } from "../support/terminal.ts";
+import { until } from "../support/wakeful.ts";
 
 const ASK = { permissions: "" };
 const pending = (wakeful) => until(async () => (await wakeful.call("permissions_list"))[0]);
@@ -104,29 +104,6 @@ test("no agent or assistant can answer an ask, loosen a mode or raise a budget",
   await expect(assistant.call("session_start", { prompt: "x", budget_usd: 11 })).rejects.toThrow("403");
   expect((await assistant.call("permissions_mode", { session, mode: "read-only" })).mode).toBe("read-only");
 });
-
-function terminal(wakeful, args) {
-  const pty = spawn(process.execPath, [CLI, ...args], {
-    cwd: wakeful.project,
-    env: { ...wakeful.env, NO_COLOR: "1" },
-    cols: 120,
-    rows: 40,
-  });
-  let seen = "";
-  let exit = null;
-  pty.onData((text) => {
-    seen += text;
-  });
-  pty.onExit((ending) => {
-    exit = ending;
-  });
-  onTestFinished(() => exit ?? pty.kill("SIGKILL"));
-  return {
-    type: (text) => pty.write(text),
-    shows: (text) => until(() => seen.includes(text), text),
-    exited: () => until(() => exit),
-  };
-}
 
 test("two terminals attach to one session: one talks and approves, and both see it all", async () => {
   const { model, wakeful, start, settled } = await agentScratch(

@@ -35,7 +35,7 @@ export async function agentScratch(script, options = {}) {
   const { api, config = "", permissions = 'mode = "auto"', provider, env, home, ...modelOptions } = options;
   const model = await scriptedModel(script, modelOptions);
   const wakeful = scratch({ env, home });
-  const modelConfig = model.config(api, { provider, contextWindow: options.believedWindow });
+  const modelConfig = model.config(api, { provider });
   const configure = (more) => wakeful.configure(`${modelConfig}\n[permissions]\n${permissions}\n${more}`);
   configure(typeof config === "function" ? config(wakeful) : config);
   const show = (session) => wakeful.call("session_show", { session });

@@ -3,6 +3,8 @@ import { startModel } from "../support/model/index.js";
 import { sharedScratch } from "../support/wakeful.ts";
 import { plant } from "./project.ts";
 
+export const bash = (command) => ["bash", { command }];
+
 /** One daemon and one scripted model for a file's tests. Each session makes the calls that its test gives it. */
 export function sharedAgent({ config = (_wakeful) => "", env = {}, model: modelOptions = {} } = {}) {
   const wakeful = sharedScratch({ env });

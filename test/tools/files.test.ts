@@ -5,8 +5,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { requiredText } from "../../actors/pool/files/required-text.ts";
 import { replaceText } from "../../actors/turn-loop/files/replace.ts";
+import { git } from "../support/git.js";
 import { sharedAgent } from "./agent.ts";
-import { git } from "./project.ts";
 
 const { wakeful, run, project, model } = sharedAgent({ config: () => '[permissions]\ndeny = ["read(*.pem)"]\n' });
 
@@ -165,10 +165,7 @@ describe("grep and glob", () => {
       ["glob", { pattern: "build/**" }],
       ["grep", { pattern: "NEEDLE", ignore_case: true, glob: "*.{ts,log}", files_only: true }],
     ]);
-    const seen = (...paths) =>
-      git(cwd, "ls-files", "--others", "--exclude-standard", ...paths)
-        .trim()
-        .split("\n");
+    const seen = (...paths) => git(cwd, "ls-files", "--others", "--exclude-standard", ...paths).split("\n");
     expect(texts[0].split("\n").sort()).toEqual(seen().sort());
     expect(texts[1].split("\n").sort()).toEqual(seen("src").sort());
     expect(texts.slice(2)).toEqual([

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
+import { listening } from "../support/servers.ts";
 import { CLI, isAlive, until } from "../support/wakeful.ts";
 import { sharedAgent } from "./agent.ts";
 import { makeServer } from "./mcp-server.js";
@@ -92,7 +92,7 @@ test("a server that never starts or never answers costs only its time limit", as
   expect(JSON.stringify(tools).match(/mcp__\w+/g)).toEqual(["mcp__db__hang"]);
 });
 
-test("a server on HTTP gets its token, and is reached again after it has forgotten the session", async () => {
+async function httpServer() {
   const sessions = new Map();
   const tokens = new Set();
   const listener = createServer(async (request, response) => {
@@ -106,11 +106,12 @@ test("a server on HTTP gets its token, and is reached again after it has forgott
     await makeServer().connect(transport);
     await transport.handleRequest(request, response);
   });
-  await once(listener.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => listener.close().closeAllConnections());
-  await configure(
-    `[mcp_servers.web]\nurl = "http://127.0.0.1:${listener.address().port}/mcp"\nbearer_token_env = "SERVER_TOKEN"`,
-  );
+  return { sessions, tokens, port: await listening(listener) };
+}
+
+test("a server on HTTP gets its token, and is reached again after it has forgotten the session", async () => {
+  const { sessions, tokens, port } = await httpServer();
+  await configure(`[mcp_servers.web]\nurl = "http://127.0.0.1:${port}/mcp"\nbearer_token_env = "SERVER_TOKEN"`);
 
   const cwd = project();
   expect((await run(cwd, [["mcp__web__echo", { word: "one" }]])).texts).toEqual(["one"]);

@@ -1,15 +1,8 @@
-import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll } from "vitest";
 import { judge } from "../../src/lib/permissions/index.ts";
-
-export function git(cwd, ...args) {
-  const env = { PATH: process.env.PATH, HOME: "/nonexistent" };
-  const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-  return execFileSync("git", [...identity, ...args], { cwd, env, encoding: "utf8", stdio: "pipe" });
-}
 
 /** A folder of files, removed after the file's tests. A content of `-> target` makes a symlink. */
 function tree(files) {

@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { assertSandboxAvailable } from "../../src/lib/sandbox.ts";
+import { git, makeRepo } from "../support/git.js";
 import { isAlive, until } from "../support/wakeful.ts";
-import { sharedAgent } from "./agent.ts";
-import { git } from "./project.ts";
+import { bash, sharedAgent } from "./agent.ts";
 
 const unavailable = await assertSandboxAvailable().catch((error) => error.reason);
 if (unavailable) console.warn(`The sandbox tests are SKIPPED. ${unavailable}`);
@@ -12,7 +12,6 @@ if (unavailable) console.warn(`The sandbox tests are SKIPPED. ${unavailable}`);
 const config = () => '[mcp_servers.local]\ncommand = "touch"\nargs = ["started"]\n';
 const { wakeful, script, run, project } = sharedAgent({ config, env: { OPENAI_API_KEY: "sk-made-up-key" } });
 
-const bash = (command) => ["bash", { command }];
 const confined = (cwd, calls) => run(cwd, calls, { sandbox: true });
 const outputOf = (text) => text.slice(text.indexOf("\n") + 1).trim();
 /** Prints the name of each attempt that succeeds. */
@@ -23,11 +22,7 @@ const attempts = (commands) =>
       .join("\n")}\necho end`,
   );
 
-function repository() {
-  const root = project({ "a.txt": "a\n" });
-  for (const args of [["init"], ["add", "."], ["commit", "-m", "first"]]) git(root, ...args);
-  return root;
-}
+const repository = () => makeRepo(project(), { "a.txt": "a\n" });
 
 test.runIf(unavailable)("a start is refused where no sandbox can be set up", async () => {
   await expect(confined(project(), [])).rejects.toThrow(/501: sandbox: .*without a sandbox/);
@@ -120,7 +115,7 @@ describe.skipIf(unavailable)("in a sandbox (needs bubblewrap)", () => {
       }),
     ]);
     expect(texts.map(outputOf)).toEqual(["0", "end"]);
-    expect(git(main, "log", "--format=%s", "work/item")).toBe("second\nfirst\n");
+    expect(git(main, "log", "--format=%s", "work/item")).toBe("second\nStart");
     expect(readFileSync(join(main, "a.txt"), "utf8")).toBe("a\n");
   });
 

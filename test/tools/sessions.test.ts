@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { connectMcp } from "../support/mcp.js";
-import { sharedAgent } from "./agent.ts";
+import { bash, sharedAgent } from "./agent.ts";
 
 const KEY = "sk-made-up-0123456789";
 const config = () => `[permissions]\nallow = ["bash(echo *)"]\ndeny = ["bash(touch *)"]
@@ -13,7 +13,6 @@ const { wakeful, script, run, project, model } = sharedAgent({
   model: { key: KEY },
 });
 
-const bash = (command) => ["bash", { command }];
 const pendingOf = async ({ session }) =>
   (await wakeful.call("permissions_list")).find(({ session_id }) => session_id === session.id);
 

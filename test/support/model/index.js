@@ -55,7 +55,7 @@ function readRequest(api, bytes, headers) {
  */
 export async function startModel(script, options = {}) {
   const { contextWindow, key, keep = true, port = 0, price = { input: 1, output: 5 } } = options;
-  const model = { requests: [], violations: [], count: 0, overflows: 0 };
+  const model = { requests: [], violations: [], count: 0 };
 
   async function answer(api, { headers }, bytes, response) {
     const at = performance.now();
@@ -64,7 +64,6 @@ export async function startModel(script, options = {}) {
     }
     const { request, prefix } = readRequest(api, bytes, headers);
     if (request.tokens > contextWindow) {
-      model.overflows++;
       return refuse(api, response, { status: 400, error: api.overflow(request.tokens, contextWindow) });
     }
     Object.assign(request, { at, index: model.count++ });
@@ -97,7 +96,7 @@ export async function startModel(script, options = {}) {
   return Object.assign(model, {
     url,
     /** The text of a config.toml. `provider` and `model` are further lines for those two tables. */
-    config: (api = "openai-chat", { provider = "", model: more = "", contextWindow: stated = contextWindow } = {}) =>
+    config: (api = "openai-chat", { provider = "", model: more = "" } = {}) =>
       [
         'model = "scripted/m"',
         "[providers.scripted]",
@@ -106,7 +105,7 @@ export async function startModel(script, options = {}) {
         key ? `api_key_env = "${KEY_VARIABLE}"` : "",
         provider,
         '[models."scripted/m"]',
-        `context_window = ${stated ?? 1_000_000}`,
+        `context_window = ${contextWindow ?? 1_000_000}`,
         price ? `price = { input = ${price.input}, output = ${price.output} }` : "",
         `${more}\n`,
       ].join("\n"),

@@ -1,11 +1,9 @@
 // What the model APIs refuse in common, and the signatures that bind reasoning to the history before it.
 import { createHash, createHmac } from "node:crypto";
 
-/** A request that the real API would answer with a 400. */
-export class Violation extends Error {}
-
+/** Throws for a request that the real API would answer with a 400. */
 export function demand(condition, message) {
-  if (!condition) throw new Violation(message);
+  if (!condition) throw new Error(message);
 }
 
 export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
@@ -24,7 +22,7 @@ export function parseBody(bytes) {
       return value;
     });
   } catch (error) {
-    throw new Violation(`The request body is not valid JSON: ${error.message}`);
+    throw new Error(`The request body is not valid JSON: ${error.message}`);
   }
 }
 
@@ -33,7 +31,7 @@ export function parseArguments(text) {
   try {
     return JSON.parse(text);
   } catch {
-    throw new Violation(`invalid tool call arguments: ${text.slice(0, 80)}`);
+    throw new Error(`invalid tool call arguments: ${text.slice(0, 80)}`);
   }
 }
 
