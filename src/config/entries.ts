@@ -1,4 +1,5 @@
 // The entries of the lists that set things running.
+
 import { closest } from "fastest-levenshtein";
 import { z } from "zod";
 import { matchesGlob } from "../lib/globs.ts";
@@ -9,6 +10,7 @@ import { eventSchemas } from "../protocol/events/catalogue.ts";
 import { triggerKinds } from "../protocol/events/kinds.ts";
 import { MODES } from "../protocol/sessions.ts";
 import { TRIGGER_NAME, TRIGGER_NAME_RULE } from "../protocol/triggers.ts";
+import { isTable } from "./load.ts";
 
 export const KNOWN_KINDS = [...Object.keys(eventSchemas), ...Object.keys(triggerKinds)];
 
@@ -35,9 +37,7 @@ function needs(context: z.RefinementCtx, entry: Record<string, unknown>, needed:
 /** TOML reads an unquoted `json.action` as nested tables, and a quoted one as a single key. Both mean the same. */
 function flatten(table: object, prefix = ""): [string, unknown[]][] {
   return Object.entries(table).flatMap(([key, value]): [string, unknown[]][] =>
-    typeof value === "object" && !Array.isArray(value) && !(value instanceof Date)
-      ? flatten(value, `${prefix}${key}.`)
-      : [[prefix + key, [value].flat()]],
+    isTable(value) ? flatten(value, `${prefix}${key}.`) : [[prefix + key, [value].flat()]],
   );
 }
 

@@ -32,7 +32,7 @@ export function loadConfig(home: string): Config {
   return checkFile(path, configSchema, parseToml(path, readConfigFile(path) ?? ""));
 }
 
-function isTable(value: unknown): value is Table {
+export function isTable(value: unknown): value is Table {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
 }
 

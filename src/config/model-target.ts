@@ -3,7 +3,6 @@
 import {
   baseUrlOf,
   builtInProvider,
-  type Environment,
   isWellFormedKey,
   providerNames,
   readKeys,
@@ -35,7 +34,7 @@ export function splitName(name: string): { provider: string; id: string } {
   return { provider, id: rest.join("/") };
 }
 
-function defaultModel(config: Config, env: Environment, home: string): string {
+function defaultModel(config: Config, env: NodeJS.ProcessEnv, home: string): string {
   const providerOf = (name: string): string => splitName(name).provider;
   const found =
     DEFAULT_MODELS.find((name) =>
@@ -50,7 +49,7 @@ function defaultModel(config: Config, env: Environment, home: string): string {
 
 type Key = Pick<ModelTarget, "api_key" | "key_variable">;
 
-function findKey(provider: string, url: string, config: Config, env: Environment, home: string): Key {
+function findKey(provider: string, url: string, config: Config, env: NodeJS.ProcessEnv, home: string): Key {
   const variables = variablesOf(provider, env, config);
   for (const variable of variables) {
     const key = env[variable]?.trim();
@@ -78,7 +77,12 @@ export function modelFault(name: string, config: Config): string | undefined {
   return `model: there is no provider ${provider}; use one of ${known}, or add [providers.${provider}] to config.toml`;
 }
 
-export function resolveTarget(model: string | undefined, config: Config, env: Environment, home: string): ModelTarget {
+export function resolveTarget(
+  model: string | undefined,
+  config: Config,
+  env: NodeJS.ProcessEnv,
+  home: string,
+): ModelTarget {
   const name = model ?? config.model ?? defaultModel(config, env, home);
   const fault = modelFault(name, config);
   if (fault) throw new Refusal(422, fault);

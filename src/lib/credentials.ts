@@ -27,8 +27,6 @@ const BUILT_IN_KEY_VARIABLES = [
 /** Anything shorter is a placeholder such as `ollama`, and hiding it would garble ordinary text. */
 const MIN_SECRET_CHARS = 8;
 
-export type Environment = Record<string, string | undefined>;
-
 /** The part of the config that says where providers are and where their keys are. */
 export interface ProviderConfig {
   providers: Record<string, { base_url?: string | undefined; api_key_env?: string | undefined }>;
@@ -51,14 +49,14 @@ export function providerNames(config: ProviderConfig): string[] {
 }
 
 /** Where a provider is for a caller with this environment, or undefined if there is no such provider. */
-export function baseUrlOf(provider: string, env: Environment, config: ProviderConfig): string | undefined {
+export function baseUrlOf(provider: string, env: NodeJS.ProcessEnv, config: ProviderConfig): string | undefined {
   const builtIn = builtInProvider(provider);
   const url = config.providers[provider]?.base_url ?? (builtIn && (env[builtIn.base_url_env] || builtIn.base_url));
   return url?.trim().replace(/\/+$/, "");
 }
 
 /** The variables that may hold this provider's key. The usual ones belong to the address in the same environment. */
-export function variablesOf(provider: string, env: Environment, config: ProviderConfig): string[] {
+export function variablesOf(provider: string, env: NodeJS.ProcessEnv, config: ProviderConfig): string[] {
   const named = config.providers[provider]?.api_key_env;
   if (named) return [named];
   const builtIn = builtInProvider(provider);
@@ -80,14 +78,14 @@ function keyVariables(config: ProviderConfig): string[] {
   ];
 }
 
-export function withoutSecrets<Env extends Environment>(env: Env, config: ProviderConfig): Env {
+export function withoutSecrets<Env extends NodeJS.ProcessEnv>(env: Env, config: ProviderConfig): Env {
   const kept = { ...env };
   for (const name of keyVariables(config)) delete kept[name];
   return kept;
 }
 
 /** Longest first, so that a key which holds another is hidden whole. */
-export function secretsOf(env: Environment, config: ProviderConfig, home: string): string[] {
+export function secretsOf(env: NodeJS.ProcessEnv, config: ProviderConfig, home: string): string[] {
   const inEnvironment = keyVariables(config).map((name) => env[name]?.trim() ?? "");
   const stored = Object.values(readKeys(home)).map(({ key }) => key);
   return [...new Set([...inEnvironment, ...stored])]

@@ -1,10 +1,9 @@
 // The proxy variables, read as Go reads them. Libraries for this look only at the process's own environment.
 import { Refusal } from "../protocol/errors.ts";
-import type { Environment } from "./credentials.ts";
 
 const LOOPBACK = /^(?:127\.\d+\.\d+\.\d+|::1|0\.0\.0\.0|(?:.+\.)?localhost)$/;
 
-function lookUp(env: Environment, name: string): { variable: string; value: string } | undefined {
+function lookUp(env: NodeJS.ProcessEnv, name: string): { variable: string; value: string } | undefined {
   const variable = [name.toLowerCase(), name].find((spelling) => env[spelling]?.trim());
   return variable ? { variable, value: (env[variable] as string).trim() } : undefined;
 }
@@ -29,7 +28,7 @@ function isExempt(host: string, port: string, entry: string): boolean {
 }
 
 /** The proxy through which a caller with this environment reaches an address, if any. */
-export function proxyFor(url: URL, env: Environment): string | undefined {
+export function proxyFor(url: URL, env: NodeJS.ProcessEnv): string | undefined {
   const isSecure = url.protocol === "https:";
   const found = lookUp(env, isSecure ? "HTTPS_PROXY" : "HTTP_PROXY");
   const host = url.hostname.replace(/^\[|\]$/g, "");

@@ -17,10 +17,9 @@ function parseData(text: string): unknown {
 /** The lines of stdin, as they come. */
 async function* linesOfStdin(): AsyncGenerator<string[]> {
   let partial = "";
-  let isFirst = true;
-  for await (const chunk of process.stdin.setEncoding("utf8")) {
-    const lines = (partial + (isFirst ? chunk.replace(/^\uFEFF/, "") : chunk)).split("\n");
-    isFirst = false;
+  const decoder = new TextDecoder();
+  for await (const bytes of process.stdin) {
+    const lines = (partial + decoder.decode(bytes, { stream: true })).split("\n");
     partial = lines.pop() as string;
     // Only a line that began in an earlier chunk can be this long.
     if ((lines[0] ?? partial).length > MAX_TRIGGER_CHARS) {
@@ -28,7 +27,7 @@ async function* linesOfStdin(): AsyncGenerator<string[]> {
     }
     yield lines;
   }
-  yield [partial];
+  yield [partial + decoder.decode()];
 }
 
 async function fireLines(client: Client, { name, data }: Input<"fire_trigger">): Promise<Output<"fire_triggers">> {

@@ -1,14 +1,6 @@
 import type { Handlers } from "../../actor/handlers.ts";
 import { resolveTarget } from "../../config/model-target.ts";
-import {
-  baseUrlOf,
-  type Environment,
-  isWellFormedKey,
-  providerNames,
-  readKeys,
-  variablesOf,
-  writeKey,
-} from "../../lib/credentials.ts";
+import { baseUrlOf, isWellFormedKey, providerNames, readKeys, variablesOf, writeKey } from "../../lib/credentials.ts";
 import { unattendedEnvironment } from "../../lib/environment.ts";
 import type { ModelCheck, modelOperations, ProviderKey } from "../../operations/models.ts";
 import type { Target } from "../../protocol/automation.ts";
@@ -30,7 +22,7 @@ export function keyHandlers({ home, configuration }: Core): Pick<Handlers<"daemo
   function checkModel(
     session: string | null,
     { cwd, model }: Pick<Target, "cwd" | "model">,
-    env: Environment,
+    env: NodeJS.ProcessEnv,
   ): ModelCheck {
     const { config } = configuration.settings(cwd);
     try {

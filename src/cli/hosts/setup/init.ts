@@ -73,7 +73,7 @@ async function askToImport(agent: Agent, rules: string[]): Promise<boolean> {
 
 function showChange({ what, path, action }: Change, isDryRun: boolean): string {
   if (action === "unchanged") return style("dim", `The ${what} in ${path} needs no change.`);
-  const place = { added: "to", removed: "from" }[action as string] ?? "in";
+  const place = { added: "to", removed: "from", updated: "in" }[action];
   return `The ${what} ${isDryRun ? "would be" : "was"} ${style("green", action)} ${place} ${path}.`;
 }
 

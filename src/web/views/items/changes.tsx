@@ -66,8 +66,8 @@ export function Changes({ item, revision }: { item: ItemDetail; revision: number
         {(attempts.length > 0 || from_ !== "base") && (
           <select aria-label="Compare with" value={from_} onChange={(event) => setFrom(event.currentTarget.value)}>
             <option value="base">All changes</option>
-            {attempts.map((sha, index) => (
-              <option key={sha} value={`attempt:${index + 1}`}>
+            {attempts.map((_sha, index) => (
+              <option key={index} value={`attempt:${index + 1}`}>
                 Since attempt {index + 1}
               </option>
             ))}
