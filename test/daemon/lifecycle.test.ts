@@ -144,6 +144,7 @@ test("wrong usage exits 2, a bad argument 1, and junk on the socket harms nobody
 test("a request that finds no room for the HTTP token is refused, and the next one is served", async () => {
   const wakeful = scratch();
   const { pid, url } = await wakeful.call("daemon_status");
+  rmSync(join(wakeful.home, "http-token"));
   limitFileSize(pid, 1);
   expect((await fetch(`${url}/stats`)).status).toBe(503);
   limitFileSize(pid, "unlimited");

@@ -52,7 +52,6 @@ test("a client has 10,000 calls open at most", async () => {
 
 test("a request over HTTP holds 32 MiB", async () => {
   const { url } = await wakeful.call("daemon_status");
-  await fetch(url);
   const headers = { authorization: `Bearer ${wakeful.read(join(wakeful.home, "http-token")).trim()}` };
   const response = await fetch(`${url}/api/ask`, { method: "POST", headers, body: Buffer.alloc(32 * 2 ** 20 + 1) });
   expect(response.status).toBe(413);

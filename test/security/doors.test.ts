@@ -14,7 +14,6 @@ const PASS_ALL = 'daemon.pass_env = ["*"]';
 
 async function overHttp(wakeful, operation, input = {}, authorization?) {
   const { url } = await wakeful.call("daemon_status");
-  await fetch(url);
   authorization ??= `Bearer ${wakeful.read(join(wakeful.home, "http-token")).trim()}`;
   return fetch(`${url}/api/${operation}`, { method: "POST", headers: { authorization }, body: JSON.stringify(input) });
 }

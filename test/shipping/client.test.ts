@@ -21,6 +21,14 @@ test("the client's documented example runs, and lets its process end", async () 
   expect(stdout).toBe("0 built\none\ntwo\n404\n");
 });
 
+test("the first request to a new home can already carry its token", async () => {
+  const wakeful = scratch();
+  const { url } = await wakeful.json(["daemon", "start"]);
+  const headers = { authorization: `Bearer ${wakeful.read(join(wakeful.home, "http-token"))?.trim()}` };
+  const response = await fetch(`${url}/api/bash`, { method: "POST", headers, body: '{"command":"echo hi"}' });
+  expect(await response.json()).toMatchObject({ output: "hi\n" });
+});
+
 test("the client's types know each operation's input and payload", () => {
   const wakeful = consumer();
   wakeful.write(

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -14,7 +15,7 @@ export async function listenOnLoopback(core: Core): Promise<string> {
       routes ??= import("./app.ts").then(({ requestListener }) => requestListener(core));
       (await routes)(request, response);
     } catch (error) {
-      // The token is first written now, which a full disk refuses. The next request tries again.
+      // A full disk may have kept the token from being written. The next request tries again.
       routes = undefined;
       core.log.error(error, "cannot set up the HTTP door");
       const refusal = { code: 503, reason: "the HTTP door cannot be set up; see wakeful daemon logs" };
@@ -35,5 +36,11 @@ export async function listenOnLoopback(core: Core): Promise<string> {
   }
   const { port } = server.address() as AddressInfo;
   if (!configured && port !== wanted) writePrivately(portFile, `${port}\n`);
+  // A script reads the token before its first request.
+  if (!existsSync(join(core.home, "http-token"))) {
+    await import("./token.ts")
+      .then(({ httpToken }) => httpToken(core.home))
+      .catch((error) => core.log.error(error, "cannot write the HTTP token"));
+  }
   return `http://127.0.0.1:${port}`;
 }

@@ -2,7 +2,7 @@ import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 import { join } from "node:path";
 import { readText, writePrivately } from "../../lib/files.ts";
 
-/** The bearer token of the HTTP door, made on first use. */
+/** The bearer token of the HTTP door, made if it is missing. */
 export function httpToken(home: string): string {
   const path = join(home, "http-token");
   const stored = readText(path)?.trim();
