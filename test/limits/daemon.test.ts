@@ -7,6 +7,7 @@ import { expect, test } from "vitest";
 import { openLog } from "../../src/daemon/log.ts";
 import { daemonSocket } from "../../src/lib/home.ts";
 import { WIRE_VERSION } from "../../src/protocol/wire.ts";
+import { preload } from "../events/support.ts";
 import { connectMcp } from "../support/mcp.js";
 import { count } from "../support/sessions.ts";
 import { scratch, sharedScratch, until } from "../support/wakeful.ts";
@@ -28,6 +29,28 @@ test("a client that leaves its replies unread is disconnected, and others are se
   send({ hello: { version: WIRE_VERSION, door: "library", pid: process.pid, cwd: wakeful.project, env: {} } });
   while (!socket.destroyed && asked < 150) await askAndKeepPace();
   expect([asked > 128, socket.destroyed]).toEqual([true, true]);
+});
+
+test("a request that crashes its actor three times is set aside, and the next is served", async () => {
+  const own = scratch();
+  preload(
+    own,
+    `const fs = require("fs"), { statSync } = fs;
+     fs.statSync = (path, options) => (String(path).endsWith("/poison") ? process.exit(1) : statSync(path, options));`,
+  );
+  await expect(own.call("bash", { command: "true", cwd: "/poison" })).rejects.toThrow(
+    /500: bash was set aside .* three times/,
+  );
+  expect((await own.call("bash", { command: "true" })).exit_code).toBe(0);
+  expect(await own.events("actor.crashed")).toHaveLength(3);
+});
+
+test("a follower of the overview is answered five times a second at most", async () => {
+  const lookedAt = ({ cursor }) => Number(cursor.split(".")[1]);
+  const first = await wakeful.call("overview");
+  await wakeful.call("fire_trigger", { name: "news" });
+  const second = await wakeful.call("overview", { cursor: first.cursor });
+  expect(lookedAt(second) - lookedAt(first)).toBeGreaterThan(190);
 });
 
 test("the log keeps three older files of 5 MiB", async () => {

@@ -1,9 +1,10 @@
 // The limits of docs/limits.md on events, hooks and plugins.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { eventually, installPlugin } from "../events/support.ts";
+import { missedSlots } from "../../src/lib/schedules.ts";
+import { eventually, fakeClock, installPlugin } from "../events/support.ts";
 import { agentScratch } from "../support/sessions.ts";
-import { sharedScratch, until } from "../support/wakeful.ts";
+import { scratch, sharedScratch, until } from "../support/wakeful.ts";
 
 const MILLION = 'string.rep("x", 1000000)';
 /** Each is a plugin of its own, whose handler runs this line. */
@@ -75,4 +76,23 @@ test("a plugin's block is cut", async () => {
   await wakeful.call("fire_trigger", { name: "long" });
   await until(() => model.count > 0);
   expect(/x+…/.exec(model.requests[0].text)[0]).toHaveLength(32_000);
+});
+
+test("missed slots are counted up to 10,000", () => {
+  expect(missedSlots((after) => after + 1000, 0, 20_000_000)).toBe(10_000);
+});
+
+test("a delivery id is remembered for seven days", async () => {
+  const own = scratch({ config: '[webhooks.ci]\nsecret = "made-up-secret"' });
+  const clock = fakeClock(own, "2030-01-01");
+  const { url } = await own.call("daemon_status");
+  const headers = { authorization: "Bearer made-up-secret", "x-github-delivery": "same" };
+  async function firedBy(time) {
+    clock.set(time);
+    await own.call("reload_config");
+    await fetch(`${url}/hooks/ci`, { method: "POST", headers, body: "x" });
+    return (await own.events("webhook:ci")).length;
+  }
+  expect([await firedBy("2030-01-01"), await firedBy("2030-01-07T23:00Z")]).toEqual([1, 1]);
+  await expect.poll(() => firedBy("2030-01-08T01:00Z")).toBe(2);
 });

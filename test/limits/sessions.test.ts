@@ -128,3 +128,11 @@ test("a tool result that escaping has lengthened is cut", async () => {
   const [{ text }] = model.requests.at(-1).results;
   expect([text.length, text.at(-1)]).toEqual([100_000, "…"]);
 });
+
+test("session list shows 100 sessions, and says that there are more", async () => {
+  const { wakeful, start } = await agentScratch(() => "done");
+  await Promise.all(Array.from({ length: 101 }, () => start()));
+  const { stdout, stderr } = await wakeful.cli(["session", "list"]);
+  expect([stdout.match(/^[0-9a-f]{12} /gm).length, stderr]).toEqual([100, expect.stringContaining("--limit")]);
+  expect(await wakeful.json(["session", "list"])).toHaveLength(101);
+});
