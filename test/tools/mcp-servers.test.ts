@@ -4,13 +4,13 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { expect, test } from "vitest";
-import { listening } from "../support/servers.ts";
+import { listening, proxyTo } from "../support/servers.ts";
 import { CLI, isAlive, until } from "../support/wakeful.ts";
 import { sharedAgent } from "./agent.ts";
 import { makeServer } from "./mcp-server.js";
 
 const env = { OPENAI_API_KEY: "sk-made-up-key", SERVER_TOKEN: "made-up-token" };
-const { wakeful, run, project, model } = sharedAgent({ env });
+const { wakeful, script, run, project, model } = sharedAgent({ env });
 
 const program = (...args) => `command = "${process.execPath}"\nargs = ${JSON.stringify(args)}`;
 const fixture = (...args) => program(join(import.meta.dirname, "mcp-server.js"), ...args);
@@ -118,6 +118,20 @@ test("a server on HTTP gets its token, and is reached again after it has forgott
   sessions.clear();
   expect((await run(cwd, [["mcp__web__echo", { word: "two" }]])).texts).toEqual(["two"]);
   expect([...tokens]).toEqual(["Bearer made-up-token"]);
+});
+
+test("a server on HTTP is reached through the proxy of the session's caller, whose password is never shown", async () => {
+  const proxy = await proxyTo((await httpServer()).port);
+  await configure(
+    '[mcp_servers.web]\nurl = "http://tools.invalid/mcp"\n[mcp_servers.safe]\nurl = "https://tools.invalid/mcp"',
+  );
+  const call = script([["mcp__web__echo", { word: "far" }]]);
+  const env = { http_proxy: proxy.address, HTTPS_PROXY: `http://me:wrong@${proxy.address}` };
+  await wakeful.cli(["ask", "--mode", "auto", call.prompt], { env });
+  expect(call.results).toMatchObject([{ text: "far" }]);
+  expect(new Set(proxy.asked)).toEqual(new Set(["http://tools.invalid/mcp", "tools.invalid:443"]));
+  expect(call.system).toMatch(/MCP server safe is not available: .*407/);
+  expect(call.system).not.toContain("me:wrong");
 });
 
 test("a server on the second generation of the SDK works too", async () => {

@@ -1,22 +1,11 @@
 // The only way in to the MCP client library, which is large and loaded on first use.
-import { setTimeout } from "node:timers/promises";
-import {
-  Client,
-  ProtocolError,
-  SdkError,
-  SdkErrorCode,
-  SdkHttpError,
-  StreamableHTTPClientTransport,
-  type Tool,
-  type Transport,
-} from "@modelcontextprotocol/client";
+import { Client, ProtocolError, SdkError, SdkErrorCode, SdkHttpError, type Tool } from "@modelcontextprotocol/client";
 import { productVersion } from "../../../src/lib/installation.ts";
 import { messageOf } from "../../../src/protocol/errors.ts";
+import type { Endpoint } from "./http.ts";
 import { type Program, TetheredTransport } from "./stdio.ts";
 
-const GOODBYE_MS = 1000;
-
-export type Address = Program | { url: string; headers: Record<string, string> };
+export type Address = Program | Endpoint;
 
 export interface Connection {
   client: Client;
@@ -40,19 +29,17 @@ function classify(error: unknown): Fault {
 
 async function open(address: Address, mode: "legacy" | "auto", timeout: number): Promise<Connection> {
   const client = new Client({ name: "wakeful", version: productVersion() }, { versionNegotiation: { mode } });
-  const transport: Transport =
-    "url" in address
-      ? new StreamableHTTPClientTransport(new URL(address.url), { requestInit: { headers: address.headers } })
-      : new TetheredTransport(address);
+  const transport =
+    "url" in address ? new (await import("./http.ts")).HttpTransport(address) : new TetheredTransport(address);
   const explain = (error: unknown): string => {
     if (transport instanceof TetheredTransport && transport.ending) return transport.ending;
-    const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause.message})` : "";
-    return messageOf(error) + cause;
+    // fetch wraps the reason, sometimes twice.
+    let root = error;
+    while (root instanceof Error && root.cause instanceof Error) root = root.cause;
+    return messageOf(error) + (root === error ? "" : ` (${messageOf(root)})`);
   };
   async function close(): Promise<void> {
-    if (transport instanceof StreamableHTTPClientTransport) {
-      await Promise.race([transport.terminateSession().catch(() => {}), setTimeout(GOODBYE_MS)]);
-    }
+    if ("sayGoodbye" in transport) await transport.sayGoodbye();
     await transport.close();
   }
   try {

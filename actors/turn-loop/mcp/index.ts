@@ -5,6 +5,7 @@ import type { Config } from "../../../src/config/schema.ts";
 import { withoutSecrets } from "../../../src/lib/credentials.ts";
 import { expandTilde } from "../../../src/lib/home.ts";
 import { resolveDirectory } from "../../../src/lib/paths.ts";
+import { proxyFor } from "../../../src/lib/proxies.ts";
 import { oneLine, plural } from "../../../src/lib/wording.ts";
 import type { Caller, Environment } from "../../../src/protocol/callers.ts";
 import { messageOf } from "../../../src/protocol/errors.ts";
@@ -47,7 +48,8 @@ function addressOf(settings: Settings, { config, cwd, env: all, sandboxed }: Pla
   if (url) {
     if (variable && !env[variable])
       throw new Error(`${variable} is not set for this session, or holds a provider's key`);
-    return { url, headers: { ...settings.headers, ...(variable && { authorization: `Bearer ${env[variable]}` }) } };
+    const headers = { ...settings.headers, ...(variable && { authorization: `Bearer ${env[variable]}` }) };
+    return { url, headers, proxy: proxyFor(new URL(url), env) };
   }
   if (sandboxed) throw new Error("its program would run outside this session's sandbox");
   const lasting = Object.entries(env).filter(([name]) => !PASSING_VARIABLE.test(name));
