@@ -5,20 +5,16 @@ import { productVersion } from "../lib/installation.ts";
 import type { CatalogueEntry, PropertySchema } from "../protocol/catalogue.ts";
 import { GROUPS } from "./groups.ts";
 import { printJson, printLine } from "./terminal/output.ts";
-import type { Flag, Verb } from "./verb.ts";
+import { type Flag, jsonOrText, type Verb } from "./verb.ts";
 
-/** Reads text as the type that the schema wants. What does not fit goes on as text, for the daemon to refuse by name. */
+/** Reads text as the type that the schema wants. */
 function coerce(text: string, schema: PropertySchema | undefined, previous?: unknown): unknown {
   const types = [schema, ...(schema?.anyOf ?? [])].flatMap((option) => option?.type);
   if (types.includes("string") || !schema) return text;
   if (types.includes("array")) return [...((previous as unknown[]) ?? []), coerce(text, schema.items)];
   if (types.includes("number") || types.includes("integer"))
     return text.trim() && Number.isFinite(+text) ? +text : text;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  return jsonOrText(text);
 }
 
 export function summaryOf({ summary, operation }: Verb): string {

@@ -9,6 +9,15 @@ export interface Flag {
   parse?(text: string, previous: never): unknown;
 }
 
+/** What does not parse goes on as text, for the daemon to refuse by name. */
+export function jsonOrText(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
 export interface Invocation<Name extends OperationName, Extra> {
   client: Client;
   /** The arguments and flags that were given, by field name. The daemon checks them. */

@@ -1,6 +1,6 @@
 // Flags whose values need reading.
 import { InvalidArgumentError } from "commander";
-import type { Flag } from "../verb.ts";
+import { type Flag, jsonOrText } from "../verb.ts";
 
 const LIST_FIELDS = ["allowed_tools", "deny_tools", "allowed_harnesses", "grants"];
 const TEXT_FIELDS = ["model", "extra_prompt", "escalation_harness"];
@@ -15,15 +15,10 @@ function pairOf(text: string): [key: string, value: string] {
   return [text.slice(0, at), text.slice(at + 1)];
 }
 
-/** What does not parse goes on as text, for the daemon to refuse by name. */
 function readValue(field: string, text: string): unknown {
   if (TEXT_FIELDS.includes(field)) return text;
   if (LIST_FIELDS.includes(field) && !text.startsWith("[")) return commaList(text);
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  return jsonOrText(text);
 }
 
 /** Reads `[SCOPE.]FIELD=VALUE`. */
