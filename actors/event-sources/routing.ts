@@ -1,6 +1,8 @@
 // Takes the fires that an agent is meant to see from the log to its session.
+
 import type { Host } from "../../src/actor/host.ts";
 import { type Block, notify } from "../../src/actor/notify.ts";
+import { BoundedMap } from "../../src/lib/bounded-map.ts";
 import { plural } from "../../src/lib/wording.ts";
 import { sessionOwner } from "../../src/protocol/callers.ts";
 import type { InboxEntry } from "../../src/protocol/inbox.ts";
@@ -25,7 +27,7 @@ function tickBlock({ kind, data }: Fire, wakes: boolean): Block {
 export class Routing {
   readonly #host: Host;
   /** The last change that each session was informed of, under each root. */
-  readonly #informed = new Map<string, Change>();
+  readonly #informed = new BoundedMap<string, Change>(MAX_CHANGES_REMEMBERED);
 
   constructor(host: Host) {
     this.#host = host;
@@ -76,10 +78,7 @@ export class Routing {
     const passed = await notify(this.#host, session_id, block, `route ${seq}`);
 
     // What the rate cap dropped is remembered too, and named by the next block that replaces this one.
-    this.#informed.delete(key);
     this.#informed.set(key, change);
-    if (this.#informed.size > MAX_CHANGES_REMEMBERED)
-      this.#informed.delete(this.#informed.keys().next().value as string);
     // Refused if the session has just read it, and then it hears of those paths twice.
     if (passed && earlier && unread) await this.#host.commit([["inbox.take", [unread.id]]]).catch(() => {});
     return passed;

@@ -1,5 +1,6 @@
 import type { Host } from "../../src/actor/host.ts";
-import { type Block, notify, openSession } from "../../src/actor/notify.ts";
+import { type Block, openSession } from "../../src/actor/notify.ts";
+import { persistently } from "../../src/actor/persist.ts";
 import { clip } from "../../src/lib/wording.ts";
 import type { Target } from "../../src/protocol/automation.ts";
 import { messageOf } from "../../src/protocol/errors.ts";
@@ -41,7 +42,8 @@ export async function wakeSession(
 ): Promise<Answer> {
   const caller = cause ? { ...host.system, env: { [HOOK_CAUSE]: cause } } : undefined;
   try {
-    await notify(host, await openSession(host, target), block, id, caller);
+    const input = { ...block, session: await openSession(host, target) };
+    await persistently(() => host.call("session_notify", input, { requestId: id, caller }));
     return {};
   } catch (error) {
     return { error: `session ${target.name} cannot be woken: ${messageOf(error)}` };

@@ -24,18 +24,13 @@ runActor<"hooks">(async (host) => {
     handlers: {
       plugin_states: () => inTurn(() => registry.plugins),
       hook_points: ({ cwd }) => inTurn(() => registry.points(cwd)),
-      async hook_gate({ kind, source, data, session_id, cwd }, call) {
+      async hook_gate(point, call) {
         await inTurn(() => {});
-        const time = new Date().toISOString();
         const event: HookEvent = {
-          kind,
-          source,
+          ...point,
           intent: "observe",
-          data,
           type: "triggers.fired",
-          time,
-          session_id,
-          cwd,
+          time: new Date().toISOString(),
         };
         return { deny: await registry.gate(event, call) };
       },

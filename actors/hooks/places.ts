@@ -1,5 +1,6 @@
 import type { Host } from "../../src/actor/host.ts";
 import { covers } from "../../src/config/folder.ts";
+import { BoundedMap } from "../../src/lib/bounded-map.ts";
 import type { EventRun } from "../../src/protocol/events/log.ts";
 import type { LocatedRun } from "./event.ts";
 
@@ -8,8 +9,8 @@ const MAX_REMEMBERED = 10_000;
 /** Where sessions work, which decides whose project hooks hear of them. */
 export class Places {
   readonly #host: Host;
-  readonly #directories = new Map<string, string | undefined>();
-  readonly #covered = new Map<string, boolean>();
+  readonly #directories = new BoundedMap<string, string | undefined>(MAX_REMEMBERED);
+  readonly #covered = new BoundedMap<string, boolean>(MAX_REMEMBERED);
 
   constructor(host: Host) {
     this.#host = host;
@@ -29,16 +30,13 @@ export class Places {
   reaches(project: string | undefined, cwd: string | undefined): boolean {
     if (project === undefined || cwd === undefined) return project === undefined;
     const key = `${project}\0${cwd}`;
-    if (this.#covered.size >= MAX_REMEMBERED) this.#covered.clear();
-    const covered = this.#covered.get(key) ?? covers(project, cwd);
-    this.#covered.set(key, covered);
-    return covered;
+    if (!this.#covered.has(key)) this.#covered.set(key, covers(project, cwd));
+    return this.#covered.get(key) as boolean;
   }
 
   async #directoryOf(session: string): Promise<string | undefined> {
     if (this.#directories.has(session)) return this.#directories.get(session);
     const cwd = (await this.#host.query("session.state", session))?.cwd;
-    if (this.#directories.size >= MAX_REMEMBERED) this.#directories.clear();
     this.#directories.set(session, cwd);
     return cwd;
   }

@@ -1,7 +1,6 @@
 import { unattendedEnvironment } from "../lib/environment.ts";
 import type { Input } from "../operations/index.ts";
 import type { Problem, Target } from "../protocol/automation.ts";
-import type { Caller } from "../protocol/callers.ts";
 import { isRefusal } from "../protocol/errors.ts";
 import type { Host } from "./host.ts";
 import { persistently } from "./persist.ts";
@@ -17,16 +16,10 @@ export async function openSession(host: Host, target: Target): Promise<string> {
 }
 
 /** Puts a block in a session's inbox, once for each request id. False if it was dropped, or the session is closed. */
-export async function notify(
-  host: Host,
-  session: string,
-  block: Block,
-  requestId: string,
-  caller?: Caller,
-): Promise<boolean> {
+export async function notify(host: Host, session: string, block: Block, requestId: string): Promise<boolean> {
   const input = { ...block, session };
   try {
-    return !(await persistently(() => host.call("session_notify", input, { requestId, caller }))).dropped;
+    return !(await persistently(() => host.call("session_notify", input, { requestId }))).dropped;
   } catch (error) {
     if (!isRefusal(error)) throw error;
     host.log("warn", `a ${block.channel} block did not reach session ${session}: ${error.reason}`);

@@ -1,6 +1,8 @@
 // Stops a hook that keeps causing its own event. What a hook starts or steers is one link further along than whatever
 // its event was about, until somebody else acts on it.
+
 import type { Configuration } from "../config/configuration.ts";
+import { BoundedMap } from "../lib/bounded-map.ts";
 import type { OperationRequest } from "../protocol/actors.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { HOOK_CAUSE } from "../protocol/triggers.ts";
@@ -19,8 +21,8 @@ function subjectOf({ operation, input }: OperationRequest, result: Named): strin
 export class HookChains {
   readonly #store: Store;
   readonly #configuration: Configuration;
-  /** By subject, the oldest first. A restart forgets them, which only lets a chain run to its limit again. */
-  readonly #links = new Map<string, number>();
+  /** By subject. A restart forgets them, which only lets a chain run to its limit again. */
+  readonly #links = new BoundedMap<string, number>(MAX_SUBJECTS);
 
   constructor(store: Store, configuration: Configuration) {
     this.#store = store;
@@ -55,9 +57,8 @@ export class HookChains {
     const result = await run();
     const subject = subjectOf(request, result as Named);
     if (subject === undefined) return result;
-    this.#links.delete(subject);
     if (links > 0) this.#links.set(subject, links);
-    if (this.#links.size > MAX_SUBJECTS) this.#links.delete(this.#links.keys().next().value as string);
+    else this.#links.delete(subject);
     return result;
   }
 }

@@ -37,7 +37,7 @@ test("a plugin that answers each turn with a message is stopped", async () => {
   const { wakeful, model } = await agentScratch(() => "ok", { config: LIMIT });
   installPlugin(wakeful, "nag", 'wakeful.on_event("core.turn.end", function() wakeful.send("main", "again") end)');
   await ask(wakeful, "go");
-  await until(() => wakeful.read(`${wakeful.home}/logs/daemon.log`).includes("hook_chain"));
+  await until(async () => (await wakeful.call("plugin_list"))[0].last_error?.includes("hook_chain"));
   await wakeful.call("session_wait", { session: "main" });
   expect(model.count).toBe(3);
 });

@@ -42,7 +42,7 @@ export interface TreeListener {
   failed(error: NodeJS.ErrnoException): void;
 }
 
-function statOf(path: string): Stats | undefined {
+function lstatOf(path: string): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch {
@@ -68,7 +68,7 @@ export class Tree {
   readonly #watchers = new Set<FSWatcher>();
   #top: Folder | undefined;
   #closed = false;
-  #opened = 0;
+  #foldersVisited = 0;
   #reportedMs = Date.now();
   /** The names heard of in each folder since the last report, each with the time when it last was. */
   #heard = new Map<Folder, Map<string, number>>();
@@ -107,7 +107,7 @@ export class Tree {
     this.#listener.failed(error);
   }
 
-  async #openTop(): Promise<Folder> {
+  #openTop(): Promise<Folder> {
     return this.#open("", () => IgnoreRules.of(this.root));
   }
 
@@ -122,7 +122,7 @@ export class Tree {
   }
 
   async #open(prefix: string, rulesFor: (names: string[]) => IgnoreRules): Promise<Folder> {
-    if (++this.#opened % FOLDERS_PER_BREATH === 0) await breathe();
+    if (++this.#foldersVisited % FOLDERS_PER_BREATH === 0) await breathe();
     if (this.#closed) throw new Error("the watch was closed");
     if (!this.#top && this.#watchers.size >= MAX_FOLDERS) throw new Error(`it holds over ${MAX_FOLDERS} folders`);
     const directory = join(this.root, prefix);
@@ -138,7 +138,7 @@ export class Tree {
     }
     const files = new Set(this.#only ? [this.#only] : []);
     const rules = rulesFor(entries.map(({ name }) => name));
-    const folder: Folder = { prefix, inode: statOf(directory)?.ino ?? 0, rules, watcher, files, folders: new Map() };
+    const folder: Folder = { prefix, inode: lstatOf(directory)?.ino ?? 0, rules, watcher, files, folders: new Map() };
     for (const entry of entries) if (!entry.isDirectory()) files.add(entry.name);
     for (const entry of entries) {
       const inner = entry.isDirectory() && (await this.#openInner(folder, entry.name));
@@ -201,7 +201,7 @@ export class Tree {
     for (const [folder, names] of heard) {
       for (const [name, heard_ms] of names) {
         if (!this.#watchers.has(folder.watcher)) break;
-        const stats = statOf(join(this.root, folder.prefix, name));
+        const stats = lstatOf(join(this.root, folder.prefix, name));
         const isFile = stats !== undefined && !stats.isDirectory();
         if (isFile || folder.files.delete(name)) this.#note(report, folder, name, stats, heard_ms);
         if (isFile) folder.files.add(name);
@@ -215,7 +215,7 @@ export class Tree {
     }
     // The root's own removal is heard under its name.
     const topWasTouched = heard.get(this.#top as Folder)?.has(basename(this.root));
-    if (wasStorm || rulesChanged || topWasTouched || statOf(this.root)?.ino !== this.#top?.inode) {
+    if (wasStorm || rulesChanged || topWasTouched || lstatOf(this.root)?.ino !== this.#top?.inode) {
       const old = this.#top;
       this.#top = await this.#openTop();
       await this.#replace(report, old, this.#top, Date.now());
@@ -227,10 +227,10 @@ export class Tree {
     const before = new Map([...everyFolder(old)].map((folder) => [folder.prefix, folder]));
     const arrived = fresh?.inode !== old?.inode;
     for (const folder of everyFolder(fresh)) {
-      if (++this.#opened % FOLDERS_PER_BREATH === 0) await breathe();
+      if (++this.#foldersVisited % FOLDERS_PER_BREATH === 0) await breathe();
       const earlier = before.get(folder.prefix);
       for (const name of folder.files) {
-        const stats = statOf(join(this.root, folder.prefix, name));
+        const stats = lstatOf(join(this.root, folder.prefix, name));
         earlier?.files.delete(name);
         if (stats && stats.ctimeMs >= report.since_ms) this.#note(report, folder, name, stats, heard_ms);
         else if (stats && arrived) this.#note(report, folder, name, undefined, heard_ms);
@@ -239,7 +239,7 @@ export class Tree {
     for (const folder of before.values()) {
       this.#release(folder.watcher);
       for (const name of folder.files) {
-        if (!statOf(join(this.root, folder.prefix, name))) this.#note(report, folder, name, undefined, heard_ms);
+        if (!lstatOf(join(this.root, folder.prefix, name))) this.#note(report, folder, name, undefined, heard_ms);
       }
     }
   }

@@ -50,6 +50,7 @@ function answerOn(stack: Stack, { seq, kind }: HookEvent): Answer {
   };
 }
 
+/** Adds a run for each handler that wants the event. True if any of them failed. */
 function dispatch(event: HookEvent, fatal: Fatal[], runs: HandlerRun[]): boolean {
   const { kind, session_id, seq = 0 } = event;
   let failed = false;
