@@ -6,6 +6,7 @@ import type { WorkItem } from "../../src/protocol/work/item.ts";
 import type { Item } from "../../src/protocol/work/views.ts";
 import { requireStatus } from "./engine/statuses.ts";
 import type { Checkout } from "./git/index.ts";
+import type { Tool } from "./handlers/types.ts";
 import { Environments, itemAround, worktreeOf } from "./items/folders.ts";
 import { Items } from "./items/items.ts";
 import { requireRight } from "./items/rights.ts";
@@ -29,7 +30,7 @@ export class Work {
   }
 
   /** The item that a call means, once the caller's right to use the tool on it, and its status, are checked. */
-  async open(tool: string, id: string | undefined, { caller }: Pick<Call, "caller">): Promise<WorkItem> {
+  async open(tool: Tool, id: string | undefined, { caller }: Pick<Call, "caller">): Promise<WorkItem> {
     const meant = id ?? this.currentId(caller);
     if (meant === undefined) {
       throw new Refusal(422, "work_item_id: required outside an item's worktree; wakeful view list shows the ids");

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
@@ -154,6 +155,18 @@ test("others' commits are taken in and never pushed over, and a moved base resta
   await reach(wakeful, id, "completed");
   const merged = git(gh.remote, "diff", "--name-only", "main^", "main").split("\n");
   expect([merged, gh.pulls().length]).toEqual([["feature.txt", "ours.txt", "suggested.txt", "theirs.txt"], 1]);
+});
+
+test("a merge by someone else, of commits that were never fetched, does not hide later work", async () => {
+  const { wakeful, push } = await onGitHub();
+  const id = await fileOn(wakeful, [BUILD, forge("open_draft"), forge("mark_ready"), gate("look"), forge("merge")]);
+  const { branch, worktree_path } = await settle(wakeful, id);
+  const head = push(branch, { "theirs.txt": "x\n" });
+  const merge = `pr merge 1 --squash --match-head-commit=${head} --repo=github.com/acme/app`;
+  execFileSync("gh", merge.split(" "), { cwd: wakeful.project, env: wakeful.env });
+  commit(worktree_path, { "ours.txt": "x\n" });
+  await wakeful.call("approve_gate", { work_item_id: id });
+  expect((await settle(wakeful, id)).stop_reason).toContain("merged without the newest commits");
 });
 
 test("a bot's comments are repaired, a stranger's are not passed on, and a request for changes stops the item", async () => {

@@ -3,15 +3,16 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { git } from "../support/git.js";
 import { connectMcp } from "../support/mcp.js";
+import { awaitFile } from "../support/sessions.ts";
 import { scratch, until } from "../support/wakeful.ts";
-import { connectProject, exec, gate, reach, settle, shell, writeHome } from "../support/work.js";
+import { connectProject, exec, gate, settle, shell, writeHome } from "../support/work.js";
 import { refusalOf, workshop } from "./support.ts";
 
 const { wakeful, file, setPolicy } = await workshop();
 const create = (filing) => wakeful.call("create_work_item", { title: "A task", ...filing });
 const nodesOf = async (work_item_id) => (await wakeful.call("show_work_item", { work_item_id })).chain.nodes;
 const writes = (name, text = name) => [exec("n", shell("t", `echo ${text} > ${name}`))];
-const held = (name) => [exec("n", shell("t", `until [ -e $SCRATCH_ROOT/${name} ]; do sleep 0.02; done`))];
+const held = (name) => [exec("n", shell("t", awaitFile(`$SCRATCH_ROOT/${name}`)))];
 
 describe("filing", () => {
   test.each([
@@ -96,7 +97,7 @@ describe("filing", () => {
 });
 
 describe("starting", () => {
-  test("an item runs in its starter's environment, which is kept privately and only while it is open", async () => {
+  test("an item runs in its starter's environment, which no refused start replaces, and which is kept privately and only while it is open", async () => {
     const item = await file([gate("g"), exec("n", shell("t", 'test "$FLAVOUR" = mint'))], { autostart: false });
     await wakeful
       .connect({ env: { ...wakeful.env, FLAVOUR: "mint" } })
@@ -104,6 +105,7 @@ describe("starting", () => {
     const kept = join(wakeful.home, "work/environments", item.id);
     expect(statSync(kept).mode & 0o777).toBe(0o600);
     await item.settle();
+    expect(await refusalOf(item.call("resume_work_item"))).toMatch(/^409/);
     await item.call("approve_gate");
     expect((await item.settle()).status).toBe("completed");
     expect(existsSync(kept)).toBe(false);
@@ -242,7 +244,7 @@ describe("tidying", () => {
     await item.settle();
     setPolicy({ archive: { after_days: 1e-9 } });
     await wakeful.call("restart_actor", { name: "work" });
-    await reach(wakeful, item.id, ({ archived_at }) => archived_at);
+    await item.reach(({ archived_at }) => archived_at);
     setPolicy();
   });
 });

@@ -69,10 +69,7 @@ export class Library {
       if (!entry)
         throw file.faultAt([...path, "extends"], `extends: the library's ${section} have no ${value.extends}`);
       const base = visit(entry.fields, section, entry.file, [section, String(value.extends)], depth + 1) as Fields;
-      return merge(
-        { id: value.extends, ...base, ...("id" in entry.fields ? {} : { id: value.extends }) },
-        Object.fromEntries(own),
-      );
+      return merge({ ...base, id: entry.fields.id ?? value.extends }, Object.fromEntries(own));
     };
     return visit(chain.data, undefined, chain, [], 0);
   }

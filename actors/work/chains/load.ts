@@ -42,9 +42,10 @@ function compile(home: string, id: string, yaml: YamlFile, file: string | null):
   const resolved = library.resolve(yaml);
   const checked = check(chainSchema, resolved);
   if ("fault" in checked) throw library.faultAt(yaml, checked.fault.path, checked.fault.text);
-  const { chain, doubts } = compileChain(id, checked.value, (place, cause) => library.faultAt(yaml, place, cause));
-  compiled.set(yaml, { own, loaded: { chain, doubts, resolved, file } });
-  return { chain, doubts, resolved, file };
+  const fault = (place: PropertyKey[], cause: string): Error => library.faultAt(yaml, place, cause);
+  const loaded = { ...compileChain(id, checked.value, fault), resolved, file };
+  compiled.set(yaml, { own, loaded });
+  return loaded;
 }
 
 export function loadChainFile(home: string, file: string): LoadedChain | undefined {

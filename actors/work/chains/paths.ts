@@ -42,6 +42,20 @@ export function indexOfNode(chain: Chain, id: string | null): number {
   return chain.nodes.findIndex((node) => node.id === id);
 }
 
+/** A node and all before it. */
+export function nodesThrough(chain: Chain, id: string | null): ChainNode[] {
+  return chain.nodes.slice(0, indexOfNode(chain, id) + 1);
+}
+
+/** A node and all after it. For an item that has not started, that is all of them. */
+export function nodesFrom(chain: Chain, id: string | null): ChainNode[] {
+  return chain.nodes.slice(Math.max(0, indexOfNode(chain, id)));
+}
+
+export function hasAgentTask(node: ChainNode): boolean {
+  return node.kind === "exec" && tasksOf(node).some(({ kind }) => kind === "agent");
+}
+
 export function nodeOf(chain: Chain, id: string | null): ChainNode | undefined {
   return chain.nodes.find((node) => node.id === id);
 }
@@ -64,14 +78,14 @@ export function isReadOnly(chain: Chain, path: string): boolean {
   return step !== undefined && "tasks" in step && (step.read_only || (node.read_only && node.steps.includes(step)));
 }
 
-export function isWithin(path: string, scope: string): boolean {
+export function isInScope(path: string, scope: string): boolean {
   return scope === "" || path === scope || path.startsWith(`${scope}.`);
 }
 
 /** The node, steps and task that enclose a path, widest first. */
 export function componentsAround(chain: Chain, path: string): (ChainNode | Step | Task)[] {
   const node = nodeOf(chain, nodeIdOf(path));
-  return node ? [node, ...partsOf(node)].filter((part: Component) => isWithin(path, part.path)) : [];
+  return node ? [node, ...partsOf(node)].filter((part: Component) => isInScope(path, part.path)) : [];
 }
 
 /** The item's scope, "", and the paths of the components around a path. */

@@ -6,10 +6,11 @@ import {
   componentsAround,
   implementsPlan,
   indexOfNode,
-  isWithin,
+  isInScope,
   kindsProducedBy,
   mainTasksOf,
   nodeIdOf,
+  nodesThrough,
   tasksOf,
 } from "../chains/paths.ts";
 import { currentNode, type Draft, emit, setStatus } from "./draft.ts";
@@ -41,7 +42,7 @@ function checkSkip(item: WorkItem, path: string, seen: string | null): void {
   if (nodeIdOf(path) !== item.current_node_id) {
     throw new Refusal(409, `${path} lies outside the current node, ${item.current_node_id}`);
   }
-  const inside = tasksOf(currentNode(item)).filter((task) => isWithin(task.path, path));
+  const inside = tasksOf(currentNode(item)).filter((task) => isInScope(task.path, path));
   const fixed = [path, ...inside.map((task) => task.path)]
     .flatMap((each) => componentsAround(item.chain, each))
     .find(({ skippable }) => !skippable);
@@ -65,12 +66,12 @@ export function skip(draft: Draft, { path: given, note, seen }: InputOf<"skip">)
   endWorkers(draft, path);
   const { visit } = item;
   if (!visit) return;
-  for (const task of tasksOf(node).filter((each) => isWithin(each.path, path))) {
+  for (const task of tasksOf(node).filter((each) => isInScope(each.path, path))) {
     visit.outcomes[task.path] = { status: "skipped" };
     visit.skipped.push(task.path);
   }
   // What was being repaired may be what was just skipped, so the node's own steps are looked at again.
-  if (visit.pass.role !== "main" && mainTasksOf(node).some((task) => isWithin(task.path, path))) {
+  if (visit.pass.role !== "main" && mainTasksOf(node).some((task) => isInScope(task.path, path))) {
     endWorkers(draft);
     visit.pass = { role: "main" };
   }
@@ -78,13 +79,11 @@ export function skip(draft: Draft, { path: given, note, seen }: InputOf<"skip">)
 }
 
 function changeTarget(item: WorkItem, { node, files_nodes = [] }: InputOf<"request_changes">): [string, string] {
-  const reached = item.chain.nodes.slice(0, indexOfNode(item.chain, item.current_node_id) + 1);
+  const reached = nodesThrough(item.chain, item.current_node_id);
   if (node !== undefined) {
     if (reached.some(({ id }) => id === node)) return [node, "named in the review"];
-    throw new Refusal(
-      400,
-      `node: must be the current node or an earlier one: ${reached.map(({ id }) => id).join(", ")}`,
-    );
+    const ids = reached.map(({ id }) => id).join(", ");
+    throw new Refusal(400, `node: must be the current node or an earlier one: ${ids}`);
   }
   const author = reached.find(({ id }) => files_nodes.includes(id));
   if (author) return [author.id, "the earliest node that wrote a commented file"];

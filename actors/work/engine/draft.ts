@@ -47,6 +47,11 @@ export function stopItem(draft: Draft, stop: Stop): void {
   setStatus(draft, "needs_human");
 }
 
+/** Drops a turn that is due, and a retry that waits for one to end. */
+export function dropEscalationPlans(item: WorkItem): void {
+  item.escalation = { auto_turns: item.escalation.auto_turns };
+}
+
 export function count(item: WorkItem, counter: keyof WorkItem["counts"], key: string): number {
   return item.counts[counter][key] ?? 0;
 }

@@ -1,7 +1,7 @@
 // Escalation turns: an agent that looks into a stopped item, while its status stays as it is.
 import { Refusal } from "../../../src/protocol/errors.ts";
 import { overspent } from "../policy/budget.ts";
-import { type Draft, emit } from "./draft.ts";
+import { type Draft, dropEscalationPlans, emit } from "./draft.ts";
 import type { InputOf } from "./inputs.ts";
 import { requireNoTurn, requireStatus, wrongState } from "./statuses.ts";
 import { endWorker, launch, liveWorkers, relaunch } from "./workers.ts";
@@ -13,7 +13,7 @@ const pathOfTurn = ({ item }: Draft): string => `${item.current_node_id}.(escala
 function beginTurn(draft: Draft, message: string, newThread: boolean): void {
   const { item, facts } = draft;
   const earlier = liveWorkers(item).find(({ role }) => role === "escalation");
-  item.escalation = { auto_turns: item.escalation.auto_turns };
+  dropEscalationPlans(item);
   emit(draft, "escalation_started", { message, by: facts.by });
   if (earlier && !newThread) {
     Object.assign(earlier, { node_id: item.current_node_id, path: pathOfTurn(draft) });

@@ -3,7 +3,7 @@ import { Refusal } from "../../../src/protocol/errors.ts";
 import type { GateNode } from "../../../src/protocol/work/chain.ts";
 import type { Author, WorkItem } from "../../../src/protocol/work/item.ts";
 import type { TaskOutcome } from "../../../src/protocol/work/workers.ts";
-import { indexOfNode, nodeOf } from "../chains/paths.ts";
+import { nodeOf, nodesThrough } from "../chains/paths.ts";
 import { overspent } from "../policy/budget.ts";
 import { rejectLimit } from "../policy/rules.ts";
 import { count, countOne, currentNode, type Draft, emit, stopItem } from "./draft.ts";
@@ -72,8 +72,7 @@ function letThrough(draft: Draft, gate: GateNode, by: Author): void {
 }
 
 function rejectTarget({ chain }: WorkItem, gate: GateNode): string {
-  const earlier = chain.nodes.slice(0, indexOfNode(chain, gate.id));
-  return gate.reject_to ?? earlier.findLast(({ kind }) => kind === "exec")?.id ?? gate.id;
+  return gate.reject_to ?? nodesThrough(chain, gate.id).findLast(({ kind }) => kind === "exec")?.id ?? gate.id;
 }
 
 function sendBack(draft: Draft, gate: GateNode, note: string, by: Author, to = rejectTarget(draft.item, gate)): void {
@@ -107,9 +106,8 @@ export function approve(draft: Draft, input: InputOf<"approve">): void {
 }
 
 export function reject(draft: Draft, { gate: named, note, node }: InputOf<"reject">): void {
-  const { chain } = draft.item;
   const gate = pendingGate(draft.item, named);
-  const reachable = chain.nodes.slice(0, indexOfNode(chain, gate.id) + 1).map(({ id }) => id);
+  const reachable = nodesThrough(draft.item.chain, gate.id).map(({ id }) => id);
   if (node !== undefined && !reachable.includes(node)) {
     throw new Refusal(400, `node: must be at or before the gate: one of ${reachable.join(", ")}`);
   }

@@ -38,7 +38,8 @@ export type Input =
   | { type: "defer_retry"; request: StartRequest }
   | { type: "pause" }
   | { type: "unblock"; dependency?: string }
-  | { type: "skip"; path?: string; note?: string /** The node that the caller saw. */; seen: string | null }
+  /** `seen` is the node at which the caller saw the item. */
+  | { type: "skip"; path?: string; note?: string; seen: string | null }
   | { type: "end"; tool: "complete_work_item" | "cancel_work_item" | "abandon_work_item"; reason: string }
   | { type: "approve"; gate: string }
   | { type: "reject"; gate: string; note: string; node?: string }

@@ -1,8 +1,8 @@
 // Moving an item from node to node.
 import type { ExecNode, Step, Task } from "../../../src/protocol/work/chain.ts";
 import type { Pass, Visit, WorkItem } from "../../../src/protocol/work/item.ts";
-import { componentAt, indexOfNode, isWithin } from "../chains/paths.ts";
-import { currentNode, type Draft, emit, setStatus, timeOf } from "./draft.ts";
+import { componentAt, indexOfNode, isInScope, nodesFrom } from "../chains/paths.ts";
+import { currentNode, type Draft, dropEscalationPlans, emit, setStatus, timeOf } from "./draft.ts";
 import { endWorker, endWorkers } from "./workers.ts";
 
 const MAX_NODE_RUNS = 1000;
@@ -27,7 +27,7 @@ export function stepsOf(item: WorkItem, node: ExecNode, pass: Pass): Step[] {
 }
 
 function resetClocks(item: WorkItem, scope: string): void {
-  for (const path of Object.keys(item.clocks)) if (isWithin(path, scope)) delete item.clocks[path];
+  for (const path of Object.keys(item.clocks)) if (isInScope(path, scope)) delete item.clocks[path];
 }
 
 /** Runs a pass from its first step, whatever came of it before. */
@@ -53,7 +53,7 @@ function leaveNode(draft: Draft): void {
   const run = item.node_runs.at(-1);
   if (run) run.end_sha ??= item.head_sha;
   item.visit = item.stop = item.pending_gate = item.progress = null;
-  item.escalation = { auto_turns: item.escalation.auto_turns };
+  dropEscalationPlans(item);
 }
 
 export function enterNode(draft: Draft, id: string): void {
@@ -71,7 +71,7 @@ export function enterNode(draft: Draft, id: string): void {
 /** Goes back to a node. Gates from there on reopen, and with `afresh` the nodes regain their attempts and time. */
 export function rewindTo(draft: Draft, id: string, { afresh }: { afresh: boolean }): void {
   const { item } = draft;
-  for (const node of item.chain.nodes.slice(indexOfNode(item.chain, id))) {
+  for (const node of nodesFrom(item.chain, id)) {
     delete item.finished[node.id];
     if (!afresh) continue;
     delete item.counts.repairs[node.id];

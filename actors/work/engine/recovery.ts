@@ -3,7 +3,7 @@ import { duration, plural } from "../../../src/lib/wording.ts";
 import type { ExecNode } from "../../../src/protocol/work/chain.ts";
 import type { Visit, WorkItem } from "../../../src/protocol/work/item.ts";
 import type { Stop, TaskOutcome } from "../../../src/protocol/work/workers.ts";
-import { isWithin } from "../chains/paths.ts";
+import { isInScope } from "../chains/paths.ts";
 import { fixLoopLimit } from "../policy/rules.ts";
 import { count, countOne, type Draft, emit, stopItem } from "./draft.ts";
 import { scheduleEscalation } from "./escalation.ts";
@@ -25,7 +25,7 @@ function takeTurn(visit: Visit, handler: string): boolean {
   return true;
 }
 
-function pass(draft: Draft, { findings }: Measure): void {
+function passNode(draft: Draft, { findings }: Measure): void {
   addConcerns(draft.item, findings.map(describeFinding));
   finishNode(draft, "done");
 }
@@ -93,25 +93,16 @@ function afterMain(draft: Draft, node: ExecNode, measured: Measure): void {
   const visit = item.visit as Visit;
   const [failure] = measured.failures;
   if (failure) {
-    const nearest = [...node.steps, node].find(({ path, on_failure }) => on_failure && isWithin(failure.path, path));
+    const nearest = [...node.steps, node].find(({ path, on_failure }) => on_failure && isInScope(failure.path, path));
     if (nearest && takeTurn(visit, nearest.path)) {
       beginPass(draft, { role: "on_failure", of: nearest.path });
       return;
     }
   }
-  if (!node.fix_loop) {
-    failure ? giveUp(draft, node, measured) : pass(draft, measured);
-    return;
-  }
-  if (measured.blocking.length === 0) {
-    pass(draft, measured);
-    return;
-  }
-  if (node.fix_loop.judge && visit.rounds.length > 0 && !item.steer) {
-    beginPass(draft, { role: "judge" });
-    return;
-  }
-  repair(draft, node, measured);
+  if (!node.fix_loop && failure) giveUp(draft, node, measured);
+  else if (!node.fix_loop || measured.blocking.length === 0) passNode(draft, measured);
+  else if (node.fix_loop.judge && visit.rounds.length > 0 && !item.steer) beginPass(draft, { role: "judge" });
+  else repair(draft, node, measured);
 }
 
 function afterJudge(draft: Draft, node: ExecNode, measured: Measure, [outcome]: TaskOutcome[]): void {
@@ -120,8 +111,15 @@ function afterJudge(draft: Draft, node: ExecNode, measured: Measure, [outcome]: 
   (draft.item.visit as Visit).judge_reasoning = reasoning;
   if (verdict === "stop_needs_human") {
     giveUp(draft, node, measured, `the judge asked for a person${reasoning ? ` (${reasoning})` : ""}`);
-  } else if (verdict === "stop_downgrade" && measured.failures.length === 0) pass(draft, measured);
+  } else if (verdict === "stop_downgrade" && measured.failures.length === 0) passNode(draft, measured);
   else repair(draft, node, measured);
+}
+
+function afterRepair(draft: Draft, node: ExecNode, { blocking }: Measure, outcomes: TaskOutcome[]): void {
+  countOne(draft.item, "repairs", node.id);
+  const findings = blocking.map((finding) => ({ id: finding.id, text: describeFinding(finding) }));
+  (draft.item.visit as Visit).rounds.push({ findings, summary: outcomes.map(summaryOf).join("\n").trim() });
+  beginPass(draft, { role: "main" });
 }
 
 /** Decides what comes after the pass in hand, whose tasks came to `outcomes`. */
@@ -130,23 +128,12 @@ export function concludePass(draft: Draft, node: ExecNode, outcomes: TaskOutcome
   const visit = item.visit as Visit;
   const measured = measure(item, node);
   const { role } = visit.pass;
-  if (role === "main") {
-    afterMain(draft, node, measured);
-    return;
-  }
-  if (role === "judge") {
-    afterJudge(draft, node, measured, outcomes);
-    return;
-  }
-  if (role === "repair") {
-    countOne(item, "repairs", node.id);
-    const findings = measured.blocking.map((finding) => ({ id: finding.id, text: describeFinding(finding) }));
-    visit.rounds.push({ findings, summary: outcomes.map(summaryOf).join("\n").trim() });
-  } else if (role !== "on_failure" && outcomes.some(({ status }) => status === "failed")) {
-    stopFor(draft, visit.trouble as Stop);
-    return;
-  }
-  beginPass(draft, { role: "main" });
+  const handlerFailed = role !== "on_failure" && outcomes.some(({ status }) => status === "failed");
+  if (role === "main") afterMain(draft, node, measured);
+  else if (role === "judge") afterJudge(draft, node, measured, outcomes);
+  else if (role === "repair") afterRepair(draft, node, measured, outcomes);
+  else if (handlerFailed) stopFor(draft, visit.trouble as Stop);
+  else beginPass(draft, { role: "main" });
 }
 
 /** A task's own stop goes to the person, but for a conflict that the node has a handler for. */

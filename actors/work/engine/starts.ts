@@ -6,9 +6,9 @@ import type { ChainNode } from "../../../src/protocol/work/chain.ts";
 import type { StartRequest, Visit, WorkItem } from "../../../src/protocol/work/item.ts";
 import { shortId } from "../../../src/protocol/work/item.ts";
 import type { Dependency } from "../../../src/protocol/work/views.ts";
-import { indexOfNode, isWithin, nodeIdOf, nodeOf, tasksOf } from "../chains/paths.ts";
+import { hasAgentTask, indexOfNode, isInScope, nodeIdOf, nodeOf, nodesFrom } from "../chains/paths.ts";
 import { chargeOf, describeSpend } from "../policy/budget.ts";
-import { currentNode, type Draft, emit, setStatus } from "./draft.ts";
+import { currentNode, type Draft, dropEscalationPlans, emit, setStatus } from "./draft.ts";
 import { describeFinding, measure } from "./findings.ts";
 import type { InputOf } from "./inputs.ts";
 import { addSteer, enterNode, rewindTo, takeRewind } from "./position.ts";
@@ -24,8 +24,7 @@ function unmet({ item, facts }: Pick<Draft, "item" | "facts">): Dependency[] {
 }
 
 function hasReaderFrom({ chain }: WorkItem, nodeId: string | null): boolean {
-  const ahead = chain.nodes.slice(Math.max(0, indexOfNode(chain, nodeId)));
-  return ahead.some((node) => node.kind === "exec" && tasksOf(node).some(({ kind }) => kind === "agent"));
+  return nodesFrom(chain, nodeId).some(hasAgentTask);
 }
 
 function retryTarget(item: WorkItem, { path, restart }: Retry): string {
@@ -86,11 +85,11 @@ function standingOutcomes(item: WorkItem, path: string): Visit["outcomes"] {
   const node = nodeOf(item.chain, nodeIdOf(path));
   if (node?.kind !== "exec" || node.path === path) return {};
   const standing: Visit["outcomes"] = {};
-  const through = node.steps.findIndex((step) => isWithin(path, step.path));
+  const through = node.steps.findIndex((step) => isInScope(path, step.path));
   for (const task of node.steps.slice(0, through + 1).flatMap(({ tasks }) => tasks)) {
     const outcome = node.id === item.current_node_id ? item.visit?.outcomes[task.path] : { status: "done" as const };
     const finished = outcome?.status === "done" || outcome?.status === "skipped";
-    if (finished && !isWithin(task.path, path)) standing[task.path] = outcome;
+    if (finished && !isInScope(task.path, path)) standing[task.path] = outcome;
   }
   return standing;
 }
@@ -120,7 +119,7 @@ export function carryOn(draft: Draft): void {
   for (const [path, { status }] of Object.entries(outcomes)) if (status === "stopped") delete outcomes[path];
   item.stop = null;
   item.bound_override = item.policy_override;
-  item.escalation = { auto_turns: item.escalation.auto_turns };
+  dropEscalationPlans(item);
   setStatus(draft, "active");
 }
 
@@ -151,7 +150,7 @@ export function requestStart(draft: Draft, request: StartRequest): void {
   }
   for (const worker of item.workers) if (worker.want === "run") hold(worker);
   item.held = { request, from: item.status, since_ms: facts.now_ms };
-  item.escalation = { auto_turns: item.escalation.auto_turns };
+  dropEscalationPlans(item);
   setStatus(draft, blocked ? "blocked" : "queued");
 }
 

@@ -3,11 +3,12 @@
 import { Refusal } from "../../../src/protocol/errors.ts";
 import { hasEnded, ITEM_STATUSES, type ItemStatus, shortId, type WorkItem } from "../../../src/protocol/work/item.ts";
 import type { Worker } from "../../../src/protocol/work/workers.ts";
+import type { Tool } from "../handlers/types.ts";
 
 const OPEN = ITEM_STATUSES.filter((status) => !hasEnded(status));
 
 /** A tool that is not listed takes an item in any status. */
-const ACCEPTED: Record<string, readonly ItemStatus[]> = {
+const ACCEPTED: Partial<Record<Tool, readonly ItemStatus[]>> = {
   approve_gate: ["needs_human"],
   reject_gate: ["needs_human"],
   pause_work_item: ["active", "waiting", "rate_limited", "queued", "blocked"],
@@ -57,7 +58,7 @@ export function wrongState(item: WorkItem, problem: string): Refusal {
   return new Refusal(409, `${problem}; try ${nextVerb(item)}`);
 }
 
-export function requireStatus(item: WorkItem, tool: string): void {
+export function requireStatus(item: WorkItem, tool: Tool): void {
   const accepted = ACCEPTED[tool];
   if (!accepted || accepted.includes(item.status)) return;
   // Dependencies that conflict stop an item before it has a branch, and dropping one is the way on.

@@ -7,7 +7,7 @@ import { pause, requestChanges, skip } from "./controls.ts";
 import { type Draft, emit, stopPayload, timeOf } from "./draft.ts";
 import { escalate, escalateIfDue } from "./escalation.ts";
 import { approve, launchReply, reject, stopForDocument } from "./gates.ts";
-import type { Discoveries, Facts, Input } from "./inputs.ts";
+import type { Discoveries, Facts, Input, InputOf } from "./inputs.ts";
 import { endItem } from "./position.ts";
 import { endRound } from "./rounds.ts";
 import { checkStart, raiseBudget, requestStart, schedule, unblock } from "./starts.ts";
@@ -33,78 +33,51 @@ function applyToWorker(draft: Draft, input: Extract<Input, { worker_id: string }
   if (input.type === "worker_halted" && worker.want !== "end") worker.halting = false;
 }
 
-function apply(draft: Draft, input: Input): void {
-  const { item, facts } = draft;
-  switch (input.type) {
-    case "start":
-      item.confined ||= input.confined ?? false;
-      requestStart(draft, input.request);
-      return;
-    case "defer_retry":
-      if (!escalationTurn(item)) throw new Refusal(409, "the escalation turn is over");
-      checkStart(draft, input.request);
-      item.escalation.retry = input.request;
-      return;
-    case "raise_budget":
-      raiseBudget(draft, input);
-      return;
-    case "pause":
-      pause(draft);
-      return;
-    case "unblock":
-      unblock(draft, input);
-      return;
-    case "skip":
-      skip(draft, input);
-      return;
-    case "end":
-      requireStatus(item, input.tool);
-      endItem(draft, input.tool === "complete_work_item" ? "completed" : "abandoned", input.reason);
-      return;
-    case "approve":
-      approve(draft, input);
-      return;
-    case "reject":
-      reject(draft, input);
-      return;
-    case "document_missing":
-      stopForDocument(draft, input);
-      return;
-    case "request_changes":
-      requestChanges(draft, input);
-      return;
-    case "reply":
-      launchReply(draft);
-      return;
-    case "escalate":
-      escalate(draft, input);
-      return;
-    case "progress":
-      item.progress = input.progress;
-      emit(draft, "plan_progress", input.progress);
-      return;
-    case "edit": {
-      Object.assign(item, input.changes);
-      const value = input.field === "chain" ? item.chain.id : item[input.field];
-      emit(draft, "work_item_changed", { field: input.field, value, by: facts.by });
-      return;
-    }
-    case "found":
-      learn(item, input.found);
-      return;
-    case "tick":
-      // A wait gets one more look before it is given up, since the machine may have slept through it.
-      wakeParked(draft);
-      enforceCaps(draft);
-      return;
-    case "schedule":
-      schedule(draft);
-      return;
-    default:
-      applyToWorker(draft, input);
-      return;
-  }
-}
+const APPLY: { [Type in Input["type"]]: (draft: Draft, input: InputOf<Type>) => void } = {
+  start(draft, { request, confined = false }) {
+    draft.item.confined ||= confined;
+    requestStart(draft, request);
+  },
+  defer_retry(draft, { request }) {
+    if (!escalationTurn(draft.item)) throw new Refusal(409, "the escalation turn is over");
+    checkStart(draft, request);
+    draft.item.escalation.retry = request;
+  },
+  raise_budget: raiseBudget,
+  pause,
+  unblock,
+  skip,
+  end(draft, { tool, reason }) {
+    requireStatus(draft.item, tool);
+    endItem(draft, tool === "complete_work_item" ? "completed" : "abandoned", reason);
+  },
+  approve,
+  reject,
+  document_missing: stopForDocument,
+  request_changes: requestChanges,
+  reply: launchReply,
+  escalate,
+  progress(draft, { progress }) {
+    draft.item.progress = progress;
+    emit(draft, "plan_progress", progress);
+  },
+  edit(draft, { field, changes }) {
+    const item = Object.assign(draft.item, changes);
+    const value = field === "chain" ? item.chain.id : item[field];
+    emit(draft, "work_item_changed", { field, value, by: draft.facts.by });
+  },
+  tick(draft) {
+    // A wait gets one more look before it is given up, since the machine may have slept through it.
+    wakeParked(draft);
+    enforceCaps(draft);
+  },
+  schedule,
+  found: ({ item }, { found }) => learn(item, found),
+  worker_update: applyToWorker,
+  round_ended: applyToWorker,
+  worker_halted: applyToWorker,
+  worker_gone: applyToWorker,
+};
 
 /** Throws a Refusal where the item cannot take the input. `before` is never changed. */
 export function step(before: WorkItem, input: Input, facts: Facts): Decision {
@@ -113,7 +86,7 @@ export function step(before: WorkItem, input: Input, facts: Facts): Decision {
   const item: WorkItem = { ...structuredClone(changing), template, chain, policy };
   const draft: Draft = { item, facts, events: [], retired: [], note: {} };
   readClocks(draft);
-  apply(draft, input);
+  APPLY[input.type](draft, input as never);
 
   draft.facts = { ...facts, by: "daemon" };
   advance(draft);

@@ -4,7 +4,7 @@ import { clip } from "../../../src/lib/wording.ts";
 import type { Task } from "../../../src/protocol/work/chain.ts";
 import type { WorkItem } from "../../../src/protocol/work/item.ts";
 import type { TaskOutcome, Worker, WorkerRole } from "../../../src/protocol/work/workers.ts";
-import { isWithin, scopesOf } from "../chains/paths.ts";
+import { isInScope, scopesOf } from "../chains/paths.ts";
 import { addSpend, NO_SPEND, spendBetween } from "../policy/budget.ts";
 import { harnessOf } from "../policy/rules.ts";
 import { type Draft, emit, timeOf } from "./draft.ts";
@@ -98,7 +98,7 @@ export function endWorker(draft: Draft, worker: Worker): void {
 /** Ends the workers within a scope. An escalation turn is only halted, since its conversation may go on. */
 export function endWorkers(draft: Draft, scope = ""): void {
   for (const worker of liveWorkers(draft.item)) {
-    if (!isWithin(worker.path, scope)) continue;
+    if (!isInScope(worker.path, scope)) continue;
     if (worker.role === "escalation") hold(worker);
     else endWorker(draft, worker);
   }

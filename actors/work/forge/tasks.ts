@@ -1,13 +1,16 @@
 // Forge tasks. Each call is one look at GitHub and at most one step forward, so a crash or a poll can repeat it.
+
 import type { Host } from "../../../src/actor/host.ts";
+import { BoundedMap } from "../../../src/lib/bounded-map.ts";
 import type { ForgeTarget } from "../../../src/protocol/work/chain.ts";
 import type { WorkItem } from "../../../src/protocol/work/item.ts";
 import type { Stop } from "../../../src/protocol/work/workers.ts";
 import { nodeOf } from "../chains/paths.ts";
 import type { Discoveries, RoundEnd } from "../engine/inputs.ts";
-import { baseRef, type Checkout, repoGit } from "../git/checkout.ts";
-import { GitError, rebase, type Start } from "../git/index.ts";
+import { baseRef, branchRef, type Checkout, pushedRef, repoGit } from "../git/checkout.ts";
+import { changedFiles, GitError, rebase, type Start } from "../git/index.ts";
 import { publish } from "../git/publish.ts";
+import { documentOf } from "../items/documents.ts";
 import { checksOfRollup, checksOfRuns, judgeChecks } from "./checks.ts";
 import { ForgeError } from "./gh.ts";
 import { type Description, GitHub, type PullRequest } from "./github.ts";
@@ -21,7 +24,6 @@ export interface ForgeContext {
   start: Start;
   /** How often this task has waited so far. */
   parks: number;
-  document(kind: string): { title: string; content: string } | undefined;
 }
 
 interface Look extends ForgeContext {
@@ -43,18 +45,17 @@ const waiting = (reason: string): RoundEnd => ({ status: "waiting", reason });
 const stopped = (kind: Stop["kind"], reason: string): RoundEnd => ({ status: "stopped", stop: { kind, reason } });
 
 /** By node and commit. A restart forgets them, which only lengthens a wait. */
-const looks = new Map<string, number>();
+const looks = new BoundedMap<string, number>(MAX_COUNTED_COMMITS);
 
 function countLook({ item }: Look, commit: string): number {
   const key = `${item.id} ${item.current_node_id} ${commit}`;
   const count = (looks.get(key) ?? 0) + 1;
-  if (looks.size >= MAX_COUNTED_COMMITS) looks.clear();
   looks.set(key, count);
   return count;
 }
 
-function descriptionOf({ item, document }: Look): Description {
-  const { title = item.title, content = item.description } = document("merge_request") ?? {};
+async function descriptionOf(item: WorkItem): Promise<Description> {
+  const { title = item.title, content = item.description } = (await documentOf(item, "merge_request")) ?? {};
   return { title, body: content.replace(/^\s*# .*\s*/, "") };
 }
 
@@ -108,43 +109,37 @@ const STEPS: Record<ForgeTarget, Step> = {
   "mr.post_merge_ci": (_, { url }) => waiting(`waiting for ${url} to be merged`),
 };
 
+/** Whether the branch went on after what was merged. Later documents are no loss, but later code is. */
+async function leftCodeOut({ item, checkout }: Look, { headRefOid }: PullRequest): Promise<boolean> {
+  const git = repoGit(checkout);
+  // Commits that others added on GitHub may never have been fetched. They lie on top of what we last pushed.
+  const merged = (await git.commitOf(headRefOid)) ?? (await git.commitOf(pushedRef(checkout)));
+  if (!merged || (await git.isAncestor(branchRef(checkout), merged))) return false;
+  return (await changedFiles(checkout, merged)).some((path) => !Object.values(item.documents).includes(path));
+}
+
 async function afterMerge(target: ForgeTarget, look: Look, pull: PullRequest): Promise<RoundEnd> {
   if (target === "mr.post_merge_ci") {
     const runs = pull.mergeCommit ? await look.github.runsOf(pull, pull.mergeCommit.oid) : [];
-    return judgeChecks(
-      look.github,
-      checksOfRuns(runs.filter(({ event }) => event === "push")),
-      countLook(look, "merged"),
-    );
+    const checks = checksOfRuns(runs.filter(({ event }) => event === "push"));
+    return judgeChecks(look.github, checks, countLook(look, "merged"));
   }
-  const { item, checkout } = look;
-  const git = repoGit(checkout);
-  const head = `refs/heads/${checkout.branch}`;
-  // Later documents are no loss, but later code is.
-  const later = (await git.ask(["diff-tree", "-r", "--name-only", pull.headRefOid, head, "--"]))?.split("\n") ?? [];
-  if (
-    (await git.isAncestor(head, pull.headRefOid)) ||
-    later.every((path) => !path || Object.values(item.documents).includes(path))
-  ) {
-    return { status: "done", summary: `${pull.url} is merged` };
-  }
-  return stopped(
-    "mr_closed",
-    `${pull.url} was merged without the newest commits of ${checkout.branch}; land those by hand`,
-  );
+  if (!(await leftCodeOut(look, pull))) return { status: "done", summary: `${pull.url} is merged` };
+  const reason = `${pull.url} was merged without the newest commits of ${look.checkout.branch}; land those by hand`;
+  return stopped("mr_closed", reason);
 }
 
 async function openDraft(look: Look): Promise<number | RoundEnd> {
   const { github, item, checkout } = look;
   const known = await github.find();
   if (known) {
-    if (item.mr?.number === known && look.parks === 0) await github.describe(known, descriptionOf(look));
+    if (item.mr?.number === known && look.parks === 0) await github.describe(known, await descriptionOf(item));
     return known;
   }
   const pushed = await publish(checkout);
   if (typeof pushed !== "string") return stopped("conflict", pushed.conflict);
   try {
-    return await github.createDraft(item.base_branch, descriptionOf(look));
+    return await github.createDraft(item.base_branch, await descriptionOf(item));
   } catch (error) {
     // A gh that outlived a crash may have got there first, and then GitHub refuses a second.
     const raced = await github.find();

@@ -16,7 +16,7 @@ export interface Entry {
 export const SUBMODULE_MODE = "160000";
 export const EXECUTABLE_MODE = "100755";
 
-export function isPlainFile({ mode }: Entry): boolean {
+export function isRegularEntry({ mode }: Entry): boolean {
   return mode.startsWith("100");
 }
 

@@ -18,7 +18,7 @@ export interface Checkout {
   repo: string;
   path: string;
   branch: string;
-  /** Of whoever filed the item, for fetching and pushing. */
+  /** The item's, for fetching and pushing. */
   env?: Environment;
 }
 
@@ -39,6 +39,10 @@ export function branchName(id: string, title: string): string {
     .toLowerCase()
     .match(/[a-z0-9]+/g) ?? ["item"];
   return `wakeful/${words.join("-").slice(0, MAX_SLUG_CHARS).replace(/-$/, "")}-${id.slice(0, 8)}`;
+}
+
+export function branchRef({ branch }: Checkout): string {
+  return `refs/heads/${branch}`;
 }
 
 /** Holds the commit from which the item's own changes are measured. */
@@ -103,7 +107,7 @@ export function changing<Result>(checkout: Checkout, work: (change: Change) => P
     if (interrupted) {
       await outwait(marker);
       const admin = adminDirectory(checkout);
-      const branch = join(commonDirectory(checkout), "refs/heads", checkout.branch);
+      const branch = join(commonDirectory(checkout), branchRef(checkout));
       for (const locked of [join(admin, "index"), join(admin, "HEAD"), branch])
         rmSync(`${locked}.lock`, { force: true });
     }
@@ -119,7 +123,7 @@ export function changing<Result>(checkout: Checkout, work: (change: Change) => P
 }
 
 /** What a sandboxed worker must be able to write in order to commit. The repository's config and hooks are not in it. */
-export async function writableFolders(checkout: Checkout): Promise<string[]> {
+export function writableFolders(checkout: Checkout): string[] {
   const common = commonDirectory(checkout);
   const branches = join("refs/heads", dirname(checkout.branch));
   const shared = ["objects", branches, join("logs", branches)].map((folder) => join(common, folder));

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { copyFile, lstat, mkdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { adminDirectory, type Change, type Checkout, changing } from "./checkout.ts";
+import { adminDirectory, branchRef, type Change, type Checkout, changing } from "./checkout.ts";
 import { identityFor } from "./identity.ts";
 import { GitError } from "./run.ts";
 import { type Status, stage, statusOf } from "./state.ts";
@@ -19,7 +19,7 @@ async function settledStatus(checkout: Checkout, { git, tracked }: Change): Prom
     throw new GitError(`${checkout.path} has unresolved conflicts in ${status.conflicted.join(", ")}`);
   }
   if (status.branch !== checkout.branch) {
-    if (!(await git.isAncestor(`refs/heads/${checkout.branch}`, status.head))) {
+    if (!(await git.isAncestor(branchRef(checkout), status.head))) {
       throw new GitError(`${checkout.path} is on ${status.branch}; switch it back to ${checkout.branch}`);
     }
     await git.run(["checkout", "--quiet", "-B", checkout.branch], tracked);

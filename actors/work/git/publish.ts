@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type Checkout, changing, commonDirectory, pushedRef, repoGit } from "./checkout.ts";
+import { branchRef, type Checkout, changing, commonDirectory, pushedRef, repoGit } from "./checkout.ts";
 import { fetchBranch } from "./repository.ts";
 import { GitError } from "./run.ts";
 import type { Conflict } from "./start.ts";
@@ -11,7 +11,7 @@ import type { Conflict } from "./start.ts";
 export function publish(checkout: Checkout, seenOnOrigin?: string): Promise<string | Conflict> {
   return changing(checkout, async ({ git: tree, tracked }) => {
     const git = repoGit(checkout);
-    const ref = `refs/heads/${checkout.branch}`;
+    const ref = branchRef(checkout);
     const settle = async (sha: string): Promise<string> => {
       await git.run(["update-ref", pushedRef(checkout), sha], tracked);
       return sha;

@@ -2,7 +2,7 @@
 import { copyFile, mkdtemp, rm, stat, utimes } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { adminDirectory, type Checkout, repoGit, worktreeGit } from "./checkout.ts";
+import { adminDirectory, branchRef, type Checkout, repoGit, worktreeGit } from "./checkout.ts";
 import type { Git, GitOptions } from "./run.ts";
 
 export interface Status {
@@ -76,7 +76,6 @@ export async function stateOf(checkout: Checkout): Promise<{ head: string; dirty
 }
 
 /** The paths that differ between two commits. A renamed file counts under both names. */
-export function changedFiles(checkout: Checkout, from: string, to = "HEAD"): Promise<string[]> {
-  const end = to === "HEAD" ? `refs/heads/${checkout.branch}` : to;
-  return repoGit(checkout).fields(["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, end, "--"]);
+export function changedFiles(checkout: Checkout, from: string, to = branchRef(checkout)): Promise<string[]> {
+  return repoGit(checkout).fields(["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to, "--"]);
 }

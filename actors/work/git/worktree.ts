@@ -3,7 +3,7 @@ import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { readText } from "../../../src/lib/files.ts";
 import { gitFoldersOf } from "../../../src/lib/git-folders.ts";
-import { adminDirectory, baseRef, type Checkout, changing, pushedRef, repoGit } from "./checkout.ts";
+import { adminDirectory, baseRef, branchRef, type Checkout, changing, pushedRef, repoGit } from "./checkout.ts";
 import { repoTurns } from "./repository.ts";
 import { GitError } from "./run.ts";
 import { type Conflict, type Start, startingPoint } from "./start.ts";
@@ -35,8 +35,7 @@ async function erase(checkout: Checkout): Promise<void> {
 export function prepareWorktree(checkout: Checkout, start: Start): Promise<Prepared | Conflict> {
   return changing(checkout, async ({ tracked }) => {
     const git = repoGit(checkout);
-    const branchRef = `refs/heads/${checkout.branch}`;
-    const [base_sha, head] = await Promise.all([git.commitOf(baseRef(checkout)), git.commitOf(branchRef)]);
+    const [base_sha, head] = await Promise.all([git.commitOf(baseRef(checkout)), git.commitOf(branchRef(checkout))]);
     let prepared: Prepared;
     if (head) {
       if (!base_sha) throw new GitError(`${checkout.repo} already has a branch ${checkout.branch}; rename it`);
@@ -45,7 +44,7 @@ export function prepareWorktree(checkout: Checkout, start: Start): Promise<Prepa
       const point = await startingPoint(git, start);
       if ("conflict" in point) return point;
       const { sha, ...rest } = point;
-      const input = `update ${baseRef(checkout)} ${sha}\ncreate ${branchRef} ${sha}\n`;
+      const input = `update ${baseRef(checkout)} ${sha}\ncreate ${branchRef(checkout)} ${sha}\n`;
       await git.run(["update-ref", "--stdin"], { ...tracked, input });
       prepared = { base_sha: sha, head: sha, ...rest };
     }
@@ -68,7 +67,7 @@ export function prepareWorktree(checkout: Checkout, start: Start): Promise<Prepa
 /** Whether the branch has a commit that no remote branch and no branch of the user's holds. */
 async function holdsOnlyCopy(checkout: Checkout): Promise<boolean> {
   const elsewhere = ["--not", "--remotes", "--exclude=wakeful/*", "--branches"];
-  return Boolean(await repoGit(checkout).text(["rev-list", "-1", `refs/heads/${checkout.branch}`, ...elsewhere, "--"]));
+  return Boolean(await repoGit(checkout).text(["rev-list", "-1", branchRef(checkout), ...elsewhere, "--"]));
 }
 
 /** Uncommitted changes go with the worktree, so commit any that matter first. */
@@ -83,7 +82,7 @@ export async function removeWorktree(
   return changing(checkout, async ({ tracked }) => {
     await erase(checkout);
     const git = repoGit(checkout);
-    if (await git.commitOf(`refs/heads/${checkout.branch}`)) {
+    if (await git.commitOf(branchRef(checkout))) {
       if (branch === "keep-unpushed" && (await holdsOnlyCopy(checkout))) return { branch_kept: true };
       // Git refuses where the user has checked the branch out, and then it stays.
       const deleted = await repoTurns.take(checkout.repo, () =>

@@ -26,44 +26,42 @@ type Acts =
   | "escalate_work_item"
   | "start_escalation";
 
+export async function requireSandbox(item: WorkItem, caller: Caller): Promise<void> {
+  if (caller.sandbox || usesSandbox(item)) await assertSandboxAvailable();
+}
+
 /**
  * An item runs in the environment of whoever started it. A later start from the person's terminal replaces that, so
  * that a missing key or program can be put right and retried. The page has no shell, and so replaces nothing.
  */
-export async function prepareStart(work: Work, item: WorkItem, caller: Caller): Promise<void> {
-  if (caller.sandbox || usesSandbox(item)) await assertSandboxAvailable();
-  const replaces = caller.door !== "http" && (item.current_node_id === null || caller.kind === "person");
-  if (replaces || !work.environments.read(item.id)) work.environments.keep(item.id, caller.env);
+function adoptEnvironment({ environments }: Work, { id, current_node_id }: WorkItem, caller: Caller): void {
+  const replaces = caller.door !== "http" && (current_node_id === null || caller.kind === "person");
+  if (replaces || !environments.read(id)) environments.keep(id, caller.env);
 }
 
 export function actingHandlers(work: Work): WorkHandlers<Acts> {
-  const act = ({ id }: WorkItem, input: Input, call: Call): Promise<Item> =>
-    work.items.change(id, input, { call, answer: (item) => work.view(item, call.caller) });
+  const act = ({ id }: WorkItem, input: Input, call: Call, beforeCommit?: () => void): Promise<Item> =>
+    work.items.change(id, input, { call, beforeCommit, answer: (item) => work.view(item, call.caller) });
 
   /** A worktree that cannot be committed, as in the middle of a rebase, must not bar the ways out of a stop. */
-  async function actOnWorktree(item: WorkItem, input: Input, call: Call): Promise<Item> {
-    await keepHandWork(work, item).catch(() => {});
-    return act(item, input, call);
-  }
+  const tryToKeepHandWork = (item: WorkItem): Promise<void> => keepHandWork(work, item).catch(() => {});
 
   async function start(item: WorkItem, request: StartRequest, call: Call): Promise<Item> {
     const { caller } = call;
     if (request.verb === "retry" && caller.work?.work_item_id === item.id) {
       return act(item, { type: "defer_retry", request }, call);
     }
-    await prepareStart(work, item, caller);
+    await requireSandbox(item, caller);
+    if (request.verb === "retry") await tryToKeepHandWork(item);
     const input: Input = { type: "start", request, confined: caller.sandbox !== undefined };
-    return (request.verb === "retry" ? actOnWorktree : act)(item, input, call);
+    return act(item, input, call, () => adoptEnvironment(work, item, caller));
   }
 
-  const end =
-    (tool: InputOf<"end">["tool"]) =>
-    async ({ work_item_id, reason }: Parsed<"cancel_work_item">, call: Call): Promise<Item> =>
-      (tool === "complete_work_item" ? actOnWorktree : act)(
-        await work.open(tool, work_item_id, call),
-        { type: "end", tool, reason },
-        call,
-      );
+  async function end(tool: InputOf<"end">["tool"], { work_item_id, reason }: Parsed<"cancel_work_item">, call: Call) {
+    const item = await work.open(tool, work_item_id, call);
+    if (tool === "complete_work_item") await tryToKeepHandWork(item);
+    return act(item, { type: "end", tool, reason }, call);
+  }
 
   async function escalate({ work_item_id, message, new_thread }: Parsed<"start_escalation">, call: Call) {
     const { id } = await work.open("escalate_work_item", work_item_id, call);
@@ -115,11 +113,12 @@ export function actingHandlers(work: Work): WorkHandlers<Acts> {
       const item = await work.open("skip_work_item", work_item_id, call);
       if (item.pending_gate && call.caller.work?.work_item_id !== item.id)
         requireRight("skipping a gate", call.caller, item.id);
-      return actOnWorktree(item, { type: "skip", path, note, seen: item.current_node_id }, call);
+      await tryToKeepHandWork(item);
+      return act(item, { type: "skip", path, note, seen: item.current_node_id }, call);
     },
 
-    complete_work_item: end("complete_work_item"),
-    cancel_work_item: end("cancel_work_item"),
+    complete_work_item: (input, call) => end("complete_work_item", input, call),
+    cancel_work_item: (input, call) => end("cancel_work_item", input, call),
     escalate_work_item: (input, call) => escalate({ ...input, new_thread: false }, call),
     start_escalation: escalate,
   };

@@ -19,14 +19,14 @@ import { Git } from "../git/run.ts";
 import { harnessNames, loadHarnesses } from "../harnesses/registry.ts";
 import { findAttachment, type Source, storeAttachments } from "../items/attachments.ts";
 import { folderOf, worktreeOf } from "../items/folders.ts";
-import { authorOf } from "../items/rights.ts";
+import { authorOf, requireRight } from "../items/rights.ts";
 import { checkPolicy, parseField, raisedCap } from "../policy/check.ts";
 import { loadPolicy } from "../policy/file.ts";
 import { layerSchema, nodeOverridesSchema, overrideSchema } from "../policy/schema.ts";
 import { repoAround } from "../repos/registry.ts";
 import { repoWarning } from "../repos/scopes.ts";
 import type { Work } from "../work.ts";
-import { prepareStart } from "./acting.ts";
+import { requireSandbox } from "./acting.ts";
 import { namedRepo } from "./reading.ts";
 import type { WorkHandlers } from "./types.ts";
 
@@ -48,10 +48,8 @@ async function repoFor(work: Work, named: string | undefined, caller: Caller): P
   const name = current ? (await work.items.get(current)).repo : named;
   const repo = name === undefined ? await repoAround(home, caller.cwd) : await namedRepo(home, name, caller);
   if (!repo) {
-    throw new Refusal(
-      422,
-      `repo: ${caller.cwd} is in no connected repo; run wakeful repo connect, or call ensure_repo`,
-    );
+    const advice = "run wakeful repo connect, or call ensure_repo";
+    throw new Refusal(422, `repo: ${caller.cwd} is in no connected repo; ${advice}`);
   }
   if (!repo.enabled && caller.kind !== "person") {
     throw new Refusal(403, `${repo.name} is disabled; the person can enable it with wakeful repo set --enable`);
@@ -132,14 +130,13 @@ async function draftItem(work: Work, filing: Filing, repo: Repo, sources: Source
   };
 }
 
-function requireFilingRights(item: WorkItem, { autostart }: Filing, { kind }: Caller): void {
-  if (kind === "person") return;
+function requireFilingRights(item: WorkItem, { autostart }: Filing, caller: Caller): void {
+  if (caller.kind === "person") return;
   if (autostart) throw new Refusal(403, "only the person can file an item that starts at once");
   const cap = raisedCap(item);
   if (cap) throw new Refusal(403, `${cap}: only the person can set a cap above the configured one`);
-  if (kind === "agent" && Object.values(item.node_overrides).some(({ extra_prompt }) => extra_prompt)) {
-    throw new Refusal(403, "extra_prompt is closed to every agent that Wakeful runs");
-  }
+  const addsPrompt = Object.values(item.node_overrides).some(({ extra_prompt }) => extra_prompt);
+  if (addsPrompt) requireRight("extra_prompt", caller, item.id);
 }
 
 /** What about the repo will stop the item, better said now than after the agents' work. */
@@ -161,9 +158,9 @@ async function file(work: Work, filing: Filing, call: Call): Promise<Filed> {
   const repo_warning = await warningFor(repo, item.chain);
   const twin = await host.query("work.open_with_title", { repo: item.repo, title: item.title });
 
-  if (filing.autostart) await prepareStart(work, item, call.caller);
-  // For a start from the page.
-  else if (call.caller.kind === "person") work.environments.keep(item.id, call.caller.env);
+  if (filing.autostart) await requireSandbox(item, call.caller);
+  // Also for an item that waits, which may be started from the page.
+  if (call.caller.kind === "person") work.environments.keep(item.id, call.caller.env);
   storeAttachments(folderOf(host.home, item.id), sources);
   const payload = { title: item.title, repo: item.repo, chain: item.chain.id, by: item.created_by };
   return work.items.file(item, filing.autostart ? { type: "start", request: { verb: "resume" } } : undefined, {

@@ -66,6 +66,7 @@ export async function rejectGate(
   extras: Extras = {},
 ): Promise<Item> {
   const gate = pendingGate(item, named);
+  // Only for its refusal, while policy.yaml does not load.
   loadPolicy(work.host.home);
   return work.items.change(item.id, onOpening(item, { type: "reject", gate: gate.id, note, node }), {
     ...extras,

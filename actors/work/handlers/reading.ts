@@ -1,5 +1,3 @@
-import { resolve } from "node:path";
-import { expandTilde } from "../../../src/lib/home.ts";
 import type { Caller } from "../../../src/protocol/callers.ts";
 import { Refusal } from "../../../src/protocol/errors.ts";
 import type { Repo } from "../../../src/protocol/repos.ts";
@@ -8,15 +6,14 @@ import { nodeOf } from "../chains/paths.ts";
 import { documentOf, readDocument } from "../items/documents.ts";
 import { folderOf } from "../items/folders.ts";
 import { fullView } from "../items/views.ts";
-import { findRepo, repoAround } from "../repos/registry.ts";
+import { repoAround, repoMeant } from "../repos/registry.ts";
 import type { Work } from "../work.ts";
 import type { WorkHandlers } from "./types.ts";
 
 type Reads = "list_work_items" | "find_work_items" | "get_work_item" | "show_work_item";
 
-/** A connected repo by name, or by any path inside it. */
 export async function namedRepo(home: string, name: string, { cwd }: Caller): Promise<Repo> {
-  const repo = findRepo(home, name) ?? (await repoAround(home, resolve(cwd, expandTilde(name))));
+  const repo = await repoMeant(home, name, cwd);
   if (!repo) throw new Refusal(422, `repo: ${name} is not connected; run wakeful repo connect, or call ensure_repo`);
   return repo;
 }

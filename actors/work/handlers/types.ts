@@ -1,3 +1,5 @@
 import type { Handlers } from "../../../src/actor/handlers.ts";
 
-export type WorkHandlers<Name extends keyof Handlers<"work">> = Pick<Handlers<"work">, Name>;
+export type Tool = keyof Handlers<"work">;
+
+export type WorkHandlers<Name extends Tool> = Pick<Handlers<"work">, Name>;

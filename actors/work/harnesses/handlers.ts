@@ -1,17 +1,12 @@
-import type { Handlers } from "../../../src/actor/handlers.ts";
-import type { harnessOperations } from "../../../src/operations/harnesses.ts";
+import type { WorkHandlers } from "../handlers/types.ts";
 import type { Work } from "../work.ts";
-import { permissionHandlers } from "./outside/permission.ts";
+import { answerPermission } from "./outside/permission.ts";
 import { configuredAgents } from "./registry.ts";
 
-export function harnessHandlers(work: Work): Pick<Handlers<"work">, keyof typeof harnessOperations> {
+export function harnessHandlers(work: Work): WorkHandlers<"permission_request" | "list_harnesses"> {
   return {
-    ...permissionHandlers(work),
+    permission_request: (request, { caller }) => answerPermission(work, request, caller),
     list_harnesses: () =>
-      configuredAgents(work.host.home).map(({ name, command, keys }) => ({
-        name,
-        program: command[0] as string,
-        keys,
-      })),
+      configuredAgents(work.host.home).map(({ name, command: [program = ""], keys }) => ({ name, program, keys })),
   };
 }

@@ -1,7 +1,9 @@
 import { isUtf8 } from "node:buffer";
+import { hash } from "node:crypto";
 import { existsSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
-import { join, relative, resolve, sep } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { expandTilde, makePrivateFolder } from "../../../src/lib/home.ts";
+import { isWithin } from "../../../src/lib/paths.ts";
 import { Refusal } from "../../../src/protocol/errors.ts";
 import type { Attachment, AttachmentKind } from "../../../src/protocol/work/item.ts";
 import { mainCheckoutOf, topOf } from "../git/index.ts";
@@ -26,7 +28,7 @@ export async function findAttachment(
     if (!existsSync(given)) continue;
     const file = realpathSync(given);
     const stats = statSync(file);
-    if (!file.startsWith(root + sep) || !stats.isFile()) continue;
+    if (!isWithin(root, file) || !stats.isFile()) continue;
     if (stats.size > MAX_ATTACHMENT_BYTES) {
       throw new Refusal(422, `${field}: ${path} is larger than ${MAX_ATTACHMENT_BYTES} bytes`);
     }
@@ -34,7 +36,7 @@ export async function findAttachment(
     if (!isUtf8(content))
       throw new Refusal(422, `${field}: ${path} is not text in UTF-8; save it as Markdown in UTF-8`);
     // Named for its content, so that a request that is refused later replaces nothing.
-    const copy = `${kind}-${process.getBuiltinModule("node:crypto").hash("sha256", content).slice(0, 16)}.md`;
+    const copy = `${kind}-${hash("sha256", content).slice(0, 16)}.md`;
     return { attachment: { kind, path: relative(root, file), copy }, content };
   }
   throw new Refusal(422, `${field}: ${path} must be a file inside ${own ?? repo}`);

@@ -14,10 +14,10 @@ import type { Facts, Input, Note } from "../engine/inputs.ts";
 import { type Decision, step } from "../engine/step.ts";
 import { addSpend, type DailyBudget, NO_SPEND } from "../policy/budget.ts";
 import { policyInForce } from "../policy/file.ts";
-import { mustFixOf } from "../review/seams.ts";
+import { mustFixOf } from "../review/pending.ts";
 import { awakeSince } from "./awake.ts";
 import { authorOf } from "./rights.ts";
-import { summaryOf } from "./views.ts";
+import { itemSummary } from "./views.ts";
 
 const AT_REST = ["paused", "needs_human", "completed", "abandoned"];
 /** These move no item, so they need no facts from the store. */
@@ -32,6 +32,8 @@ export interface Extras {
 export interface ChangeOptions<Answer> extends Extras {
   /** On whose behalf; the daemon's when left out. */
   call?: Call;
+  /** Runs once the engine has accepted the input, and before anything acts on it. */
+  beforeCommit?(): void;
   /** With a call, it is also the receipt for any repeat of the request. */
   answer?(item: WorkItem, note: Note): Answer | Promise<Answer>;
 }
@@ -158,11 +160,12 @@ export class Items {
     const events = [...(options.events ?? []), ...decision.events];
     const { template, chain, ...state } = item;
     const chains = chain === before?.chain ? undefined : { template, chain };
-    const writes: Write[] = [["work.save", { state, chains, summary: summaryOf(item), live: isLive(item), retired }]];
+    const writes: Write[] = [["work.save", { state, chains, summary: itemSummary(item), live: isLive(item), retired }]];
     writes.push(...(options.writes ?? []));
     if (spent) writes.push(["work.spend", { day: this.#day.day, spend: spent }]);
     let answer: Answer | undefined;
     try {
+      options.beforeCommit?.();
       answer = await options.answer?.(item, note);
       if (options.call && options.answer) writes.push(receipt(options.call, answer));
       await this.#host.commit(writes, events);

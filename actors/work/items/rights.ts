@@ -1,7 +1,9 @@
 // Who may use which tool on a work item. Reading is open to all, and so is a tool that is not listed.
+
 import type { Caller } from "../../../src/protocol/callers.ts";
 import { Refusal } from "../../../src/protocol/errors.ts";
 import type { Author } from "../../../src/protocol/work/item.ts";
+import type { Tool } from "../handlers/types.ts";
 
 /**
  * `agent` is any session or worker that the daemon runs, on any item. `worker` is one on its own item, where an
@@ -9,7 +11,10 @@ import type { Author } from "../../../src/protocol/work/item.ts";
  */
 type Barred = "agent" | "worker" | "outsider";
 
-const BARRED: Record<string, Barred[]> = {
+/** Besides tools, the parts of one that are closed where the rest of it is not. */
+type Act = Tool | "skipping a gate" | "extra_prompt";
+
+const BARRED: Partial<Record<Act, Barred[]>> = {
   approve_gate: ["agent"],
   reject_gate: ["agent"],
   raise_budget: ["agent"],
@@ -30,8 +35,9 @@ const BARRED: Record<string, Barred[]> = {
   set_agent_overrides: ["worker"],
   set_node_overrides: ["worker"],
   abandon_work_item: ["agent"],
-  /** Not a tool: it is skip_work_item at a gate, which would otherwise be a way to approve. */
+  // It would otherwise be a way to approve.
   "skipping a gate": ["agent"],
+  extra_prompt: ["agent"],
   reply_to_thread: ["outsider"],
   report_result: ["outsider"],
 };
@@ -42,11 +48,11 @@ const REASONS: Record<Barred, string> = {
   outsider: "is only for the item's own workers",
 };
 
-export function requireRight(tool: string, { kind, work }: Caller, itemId: string): void {
+export function requireRight(act: Act, { kind, work }: Caller, itemId: string): void {
   const standing: string[] = [work?.work_item_id === itemId ? work.role : "outsider"];
   if (kind === "agent") standing.push("agent");
-  const barred = BARRED[tool]?.find((who) => standing.includes(who));
-  if (barred) throw new Refusal(403, `${tool} ${REASONS[barred]}`);
+  const barred = BARRED[act]?.find((who) => standing.includes(who));
+  if (barred) throw new Refusal(403, `${act} ${REASONS[barred]}`);
 }
 
 export function authorOf({ kind }: Caller): Author {

@@ -10,7 +10,7 @@ import { usageOf } from "../policy/budget.ts";
 /** What is known of a held start besides the item. */
 export type Holdup = Pick<Item, "slots" | "waiting_on">;
 
-export function summaryOf(item: WorkItem): ItemSummary {
+export function itemSummary(item: WorkItem): ItemSummary {
   const { id, title, repo, status, current_node_id, pending_gate, progress, stop, workers } = item;
   const asker = workers.find(({ want, activity }) => want === "run" && activity === "asking");
   const answer = asker && `wakeful session attach ${asker.session_id}`;
@@ -34,7 +34,7 @@ export function itemView(item: WorkItem, holdup: Holdup): Item {
   const gate = nodeOf(chain, item.pending_gate);
   const next = item.ended_at ? undefined : chain.nodes[indexOfNode(chain, item.current_node_id) + 1];
   return {
-    ...summaryOf(item),
+    ...itemSummary(item),
     description: item.description,
     next_node_id: next?.id ?? null,
     gate_artifact: gate?.kind === "gate" ? documentOfGate(item, gate) : null,

@@ -13,7 +13,7 @@ import {
   type PolicyOverride,
   type Rules,
 } from "../../../src/protocol/work/policy.ts";
-import { componentAt, componentsAround, nodeOf, partsOf, scopesOf, tasksOf } from "../chains/paths.ts";
+import { componentAt, componentsAround, hasAgentTask, nodeOf, partsOf, scopesOf, tasksOf } from "../chains/paths.ts";
 import { capOf, configuredCap, type Governed, levelOf } from "./caps.ts";
 import { allowedHarnesses, ESCALATION_GRANTS, frozenLayers, harnessOf } from "./rules.ts";
 
@@ -138,8 +138,7 @@ export function checkNodeOverride(item: WorkItem, nodeId: string, override: Node
     throw new Refusal(422, `auto_escalate: ${nodeId} is not a gate with an auto_review task`);
   }
   const loops = node.kind === "exec" && node.fix_loop !== undefined;
-  const hasAgent = node.kind === "exec" && tasksOf(node).some(({ kind }) => kind === "agent");
-  const applies = { attempts: loops || node.kind === "gate", wall_clock_s: loops, extra_prompt: hasAgent };
+  const applies = { attempts: loops || node.kind === "gate", wall_clock_s: loops, extra_prompt: hasAgentTask(node) };
   const idle = (["attempts", "wall_clock_s", "extra_prompt"] as const).find(
     (each) => override[each] !== undefined && !applies[each],
   );

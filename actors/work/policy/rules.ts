@@ -72,7 +72,6 @@ export function harnessOf(item: WorkItem, { path, role }: Pick<Worker, "path" | 
 
 export function fixLoopLimit(item: WorkItem, node: ExecNode): LoopLimit {
   const { policy } = item;
-  const filed = { ...policy.default, ...policy.loops[`${node.id}.fix_loop`] };
   const [, ...specific] = frozenLayers(item, node.path);
   const { attempts, wall_clock_s } = item.node_overrides[node.id] ?? {};
   const named = policy.loops[`${node.id}.fix_loop`];
@@ -86,11 +85,11 @@ export function fixLoopLimit(item: WorkItem, node: ExecNode): LoopLimit {
   const minutes = lastOf(layers, "timeout_minutes");
   return {
     attempts: Math.min(
-      attempts ?? lastOf(layers, "max_attempts") ?? filed.attempts,
+      attempts ?? lastOf(layers, "max_attempts") ?? policy.default.attempts,
       policy.maxima.max_attempts ?? Number.POSITIVE_INFINITY,
     ),
     wall_clock_s: Math.min(
-      wall_clock_s ?? (minutes === undefined ? filed.wall_clock_s : minutes * 60),
+      wall_clock_s ?? (minutes === undefined ? policy.default.wall_clock_s : minutes * 60),
       (policy.maxima.timeout_minutes ?? Number.POSITIVE_INFINITY) * 60,
     ),
   };

@@ -1,6 +1,4 @@
-import { resolve } from "node:path";
 import { receipt } from "../../../src/actor/handlers.ts";
-import { expandTilde } from "../../../src/lib/home.ts";
 import { plural } from "../../../src/lib/wording.ts";
 import { Refusal } from "../../../src/protocol/errors.ts";
 import type { Repo } from "../../../src/protocol/repos.ts";
@@ -10,7 +8,7 @@ import type { WorkHandlers } from "../handlers/types.ts";
 import type { Indexer } from "../search/indexer.ts";
 import type { Work } from "../work.ts";
 import { connect } from "./connect.ts";
-import { findRepo, forgetRepo, listRepos, repoAround, saveRepo } from "./registry.ts";
+import { forgetRepo, listRepos, repoMeant, saveRepo } from "./registry.ts";
 import { verify } from "./verify.ts";
 
 type Names = "ensure_repo" | "list_repos" | "update_repo" | "verify_repo" | "disconnect_repo";
@@ -18,10 +16,9 @@ type Names = "ensure_repo" | "list_repos" | "update_repo" | "verify_repo" | "dis
 export function repoHandlers({ host }: Work, indexer: Indexer): WorkHandlers<Names> {
   const { home } = host;
 
-  async function repoMeant(given: string | undefined, cwd: string): Promise<Repo> {
-    const path = resolve(cwd, expandTilde(given ?? "."));
-    const repo = (given && findRepo(home, given)) || findRepo(home, path) || (await repoAround(home, path));
-    if (!repo) throw new Refusal(404, `${given ?? path} is not a connected repo; see wakeful repo list`);
+  async function connected(given: string | undefined, cwd: string): Promise<Repo> {
+    const repo = await repoMeant(home, given ?? cwd, cwd);
+    if (!repo) throw new Refusal(404, `${given ?? cwd} is not a connected repo; see wakeful repo list`);
     return repo;
   }
 
@@ -36,13 +33,13 @@ export function repoHandlers({ host }: Work, indexer: Indexer): WorkHandlers<Nam
       if ((setup_command ?? test_command ?? enabled) === undefined) {
         throw new Refusal(422, "input: name something to change: test_command, setup_command or enabled");
       }
-      const { path } = await repoMeant(repo, caller.cwd);
+      const { path } = await connected(repo, caller.cwd);
       const tests = test_command === undefined ? {} : { test_command, test_scopes: [], enabled: enabled ?? true };
       return saveRepo(home, { path, setup_command, enabled, ...tests });
     },
-    verify_repo: async ({ repo }, call) => verify(host, await repoMeant(repo, call.caller.cwd), call),
+    verify_repo: async ({ repo }, call) => verify(host, await connected(repo, call.caller.cwd), call),
     async disconnect_repo({ repo: given }, call) {
-      const repo = await repoMeant(given, call.caller.cwd);
+      const repo = await connected(given, call.caller.cwd);
       const items: ItemSummary[] = JSON.parse(await host.query("work.list", { repo: repo.path }));
       const open = items.filter(({ status }) => !hasEnded(status)).length;
       if (open > 0) throw new Refusal(409, `${repo.name} has ${plural(open, "open item")}; try wakeful item cancel`);

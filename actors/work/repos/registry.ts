@@ -68,6 +68,12 @@ export async function repoAround(home: string, directory: string): Promise<Repo 
   return repos.find((repo) => repo.path === path);
 }
 
+/** A connected repo by its name, or by any path inside it. */
+export async function repoMeant(home: string, given: string, cwd: string): Promise<Repo | undefined> {
+  const path = resolve(cwd, expandTilde(given));
+  return findRepo(home, given) ?? findRepo(home, path) ?? repoAround(home, path);
+}
+
 function edit(home: string, change: (list: YAMLSeq, document: Document) => void): void {
   // Through a symbolic link, as from a dotfiles folder, instead of over it.
   const file = canonical(reposFile(home));

@@ -1,31 +1,25 @@
-import { join } from "node:path";
 import type { Call } from "../../../src/actor/handlers.ts";
 import type { Host } from "../../../src/actor/host.ts";
 import { idFromRequest } from "../../../src/lib/ids.ts";
 import { Refusal } from "../../../src/protocol/errors.ts";
 import type { Repo, Verification } from "../../../src/protocol/repos.ts";
+import { awaitCommand } from "../await-command.ts";
 import { worktreeGit } from "../git/checkout.ts";
 import { type Checkout, defaultBranch, prepareWorktree, removeWorktree } from "../git/index.ts";
 import { statusOf } from "../git/state.ts";
+import { worktreeOf } from "../items/folders.ts";
 import { testCommandsFor } from "./scopes.ts";
 
 type Run = Verification["runs"][number];
 
-const WAIT_SECONDS = 600;
 const MAX_LEFTOVERS = 20;
 
 async function runToEnd(host: Host, command: string, cwd: string, call: Call): Promise<Omit<Run, "kind">> {
-  const { caller, signal, requestId } = call;
+  const { caller, requestId } = call;
   const { id } = await host.call("command_start", { command, cwd, notify_on_exit: false }, { caller, requestId });
   try {
-    for (;;) {
-      const { status, exit_code, output } = await host.call(
-        "shell_wait",
-        { id, timeout_s: WAIT_SECONDS },
-        { caller, signal },
-      );
-      if (status !== "running") return { command, command_id: id, exit_code, output };
-    }
+    const { exit_code, output } = await awaitCommand(host, id, call);
+    return { command, command_id: id, exit_code, output };
   } catch (error) {
     await host.call("shell_kill", { id }, { caller });
     throw error;
@@ -41,7 +35,7 @@ export async function verify(host: Host, repo: Repo, call: Call): Promise<Verifi
   if (commands.length === 0) throw new Refusal(409, `${repo.name} has no command to verify; see wakeful repo set`);
 
   const name = `verify-${idFromRequest(call.requestId)}`;
-  const path = join(host.home, "worktrees", name);
+  const path = worktreeOf(host.home, name);
   const checkout: Checkout = { repo: repo.path, path, branch: `wakeful/${name}`, env: call.caller.env };
   try {
     await prepareWorktree(checkout, { base_branch: await defaultBranch(repo.path) });

@@ -56,13 +56,8 @@ export async function quoteOf(git: Git, span: Span, anchor: Anchor): Promise<str
   } else {
     const blob = `${span.to}:${change?.path ?? file_path}`;
     const text = (await git.ask(["cat-file", "blob", blob], { keepBytes: MAX_QUOTED_FILE_BYTES })) ?? "";
-    lines =
-      text && !text.includes("\0")
-        ? text
-            .split("\n", end_line)
-            .slice(start_line - 1)
-            .map((line) => ` ${line}`)
-        : [];
+    const range = text && !text.includes("\0") ? text.split("\n", end_line).slice(start_line - 1) : [];
+    lines = range.map((line) => ` ${line}`);
   }
   return lines.map((line) => line.replace(/^(.)\uFEFF|\r$/g, "$1")).join("\n") || null;
 }

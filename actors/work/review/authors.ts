@@ -1,4 +1,5 @@
 // Which nodes changed which files.
+import { BoundedMap } from "../../../src/lib/bounded-map.ts";
 import type { NodeRun } from "../../../src/protocol/work/item.ts";
 import { type Checkout, repoGit } from "../git/checkout.ts";
 import { onBase } from "../git/diff.ts";
@@ -7,7 +8,7 @@ import { changedFiles } from "../git/state.ts";
 const MAX_REMEMBERED_RUNS = 200;
 
 /** What lies between two commits never changes, and a reviewer asks about the same ones again and again. */
-const remembered = new Map<string, string[]>();
+const remembered = new BoundedMap<string, string[]>(MAX_REMEMBERED_RUNS);
 
 async function filesOfRun(checkout: Checkout, base: string, start: string, end: string): Promise<string[]> {
   const key = `${start} ${end}`;
@@ -17,7 +18,6 @@ async function filesOfRun(checkout: Checkout, base: string, start: string, end: 
     const rebased = !(await git.isAncestor(start, end));
     const [from, to] = rebased ? [await onBase(git, base, start), await onBase(git, base, end)] : [start, end];
     files = await changedFiles(checkout, from, to);
-    if (remembered.size >= MAX_REMEMBERED_RUNS) remembered.clear();
     remembered.set(key, files);
   }
   return files;

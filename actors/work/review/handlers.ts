@@ -86,12 +86,8 @@ export function reviewHandlers(work: Work): WorkHandlers<Names> {
     async add_review_comment(request, call) {
       const { thread_id, work_item_id } = request;
       if (thread_id === undefined) {
-        const thread = await draftThread(
-          work,
-          await work.open("add_review_comment", work_item_id, call),
-          request,
-          call,
-        );
+        const item = await work.open("add_review_comment", work_item_id, call);
+        const thread = await draftThread(work, item, request, call);
         return save(thread, { change: "drafted" }, call, thread);
       }
       return onThread("add_review_comment", thread_id, call, (thread, item) => {

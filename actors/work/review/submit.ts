@@ -5,9 +5,9 @@ import type { Output, Parsed } from "../../../src/operations/index.ts";
 import { Refusal } from "../../../src/protocol/errors.ts";
 import type { Review, Thread } from "../../../src/protocol/review.ts";
 import type { WorkItem } from "../../../src/protocol/work/item.ts";
-import { indexOfNode, tasksOf } from "../chains/paths.ts";
+import { hasAgentTask, nodesFrom } from "../chains/paths.ts";
 import type { Input } from "../engine/inputs.ts";
-import { type Checkout, repoGit } from "../git/checkout.ts";
+import { branchRef, type Checkout, repoGit } from "../git/checkout.ts";
 import { approveGate, rejectGate } from "../handlers/gates.ts";
 import type { Extras } from "../items/items.ts";
 import { authorOf } from "../items/rights.ts";
@@ -21,8 +21,7 @@ import { gistOf } from "./wording.ts";
 type Request = Parsed<"submit_review">;
 
 function hasReaderAhead({ chain, current_node_id }: WorkItem): boolean {
-  const ahead = chain.nodes.slice(Math.max(0, indexOfNode(chain, current_node_id)));
-  return ahead.some((node) => node.kind === "gate" || tasksOf(node).some(({ kind }) => kind === "agent"));
+  return nodesFrom(chain, current_node_id).some((node) => node.kind === "gate" || hasAgentTask(node));
 }
 
 /** The threads reach the agent in full by themselves, so the note only names them. */
@@ -74,7 +73,7 @@ export async function submit(
   const checkout = work.checkoutOf(item);
   const gate = item.status === "needs_human" ? item.pending_gate : null;
   const summary = request.summary?.trim() || null;
-  const head_sha = (await repoGit(checkout).commitOf(`refs/heads/${item.branch}`)) ?? null;
+  const head_sha = (await repoGit(checkout).commitOf(branchRef(checkout))) ?? null;
   const review = {
     id: idFromRequest(`${call.requestId}/review`),
     work_item_id: item.id,

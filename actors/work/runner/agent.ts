@@ -9,7 +9,7 @@ import { harnessNamed } from "../harnesses/registry.ts";
 import { allowedHarnesses, permissionsOf } from "../policy/rules.ts";
 import { instructionsFor } from "../prompts/instructions.ts";
 import { promptsFor } from "../prompts/prompt.ts";
-import { threadsForPrompt } from "../review/seams.ts";
+import { threadsForPrompt } from "../review/pending.ts";
 import { repoOf } from "./commands.ts";
 import type { Round } from "./engagement.ts";
 import { outcomeOf, reportOf, stopped } from "./result.ts";

@@ -7,7 +7,7 @@ import { Git } from "../git/run.ts";
 import { documentPath } from "../items/documents.ts";
 import { folderOf } from "../items/folders.ts";
 import type { Work } from "../work.ts";
-import { repoOf, runCommand } from "./commands.ts";
+import { repoOf, runCommand, stopForUnset } from "./commands.ts";
 import type { Round } from "./engagement.ts";
 import { type Ended, stopped } from "./result.ts";
 
@@ -46,17 +46,9 @@ export async function runSetup(round: Round): Promise<Ended> {
     documents: Object.fromEntries(copies.map(({ kind, path }) => [kind, path])),
   };
 
-  const { name, setup_command } = repoOf(round);
-  if (setup_command === null) {
-    return {
-      found,
-      end: stopped(
-        round,
-        "config",
-        `${name} has no setup_command; run wakeful repo set --setup-command LINE ("" for none)`,
-      ),
-    };
-  }
+  const repo = repoOf(round);
+  const { setup_command } = repo;
+  if (setup_command === null) return { found, end: stopForUnset(round, repo, "setup") };
   if (setup_command) {
     await work.items.change(item.id, { type: "found", found });
     const outcome = await runCommand(round, setup_command);

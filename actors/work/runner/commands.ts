@@ -1,4 +1,5 @@
 // Tasks that are commands. They run under the shell host, so a restart finds them again and repeats none.
+
 import { idFromRequest } from "../../../src/lib/ids.ts";
 import { oneLine } from "../../../src/lib/wording.ts";
 import type { CommandWithOutput } from "../../../src/protocol/commands.ts";
@@ -6,6 +7,7 @@ import { Refusal } from "../../../src/protocol/errors.ts";
 import type { Repo } from "../../../src/protocol/repos.ts";
 import type { SubprocessTask } from "../../../src/protocol/work/chain.ts";
 import type { Evidence, TaskOutcome } from "../../../src/protocol/work/workers.ts";
+import { awaitCommand } from "../await-command.ts";
 import { changedFiles } from "../git/index.ts";
 import { findRepo } from "../repos/registry.ts";
 import { testCommandsFor } from "../repos/scopes.ts";
@@ -13,7 +15,6 @@ import type { Round } from "./engagement.ts";
 import { outcomeOf, reportOf, stopped } from "./result.ts";
 
 const EXIT_NOT_FOUND = 127;
-const WAIT_S = 3600;
 const TELL_AFTER_MS = 100;
 const TAIL_LINES = 60;
 const MAX_TAIL_CHARS = 6000;
@@ -24,6 +25,11 @@ export function repoOf({ host, item }: Round): Repo {
   const repo = findRepo(host.home, item.repo);
   if (!repo) throw new Refusal(422, `${item.repo} is no longer connected; run wakeful repo connect there, and retry`);
   return repo;
+}
+
+export function stopForUnset(round: Round, { name }: Repo, kind: "setup" | "test"): TaskOutcome {
+  const advice = `run wakeful repo set --${kind}-command LINE ("" for none)`;
+  return stopped(round, "config", `${name} has no ${kind}_command; ${advice}`);
 }
 
 async function toItsEnd(round: Round, command: string | string[]): Promise<CommandWithOutput> {
@@ -41,18 +47,9 @@ async function toItsEnd(round: Round, command: string | string[]): Promise<Comma
   // Only readers need it before the round's end, so a quick command costs no commit for it.
   const telling = setTimeout(() => round.record({ command_id: id }).catch(() => {}), TELL_AFTER_MS);
   try {
-    return await waitFor(round, id);
+    return await awaitCommand(host, id, round);
   } finally {
     clearTimeout(telling);
-  }
-}
-
-async function waitFor({ host, caller, signal }: Round, id: string): Promise<CommandWithOutput> {
-  for (let offset = 0; ; ) {
-    const state = await host.call("shell_wait", { id, offset, timeout_s: WAIT_S }, { caller, signal });
-    if (state.status !== "running") return state;
-    signal.throwIfAborted();
-    offset = state.next_offset;
   }
 }
 
@@ -104,12 +101,7 @@ export async function runTests(round: Round): Promise<TaskOutcome> {
   const repo = repoOf(round);
   const changed = repo.test_scopes.length > 0 ? await changedFiles(work.checkoutOf(item), item.base_sha as string) : [];
   const commands = testCommandsFor(repo, changed);
-  if (!commands)
-    return stopped(
-      round,
-      "config",
-      `${repo.name} has no test_command; run wakeful repo set --test-command LINE ("" for none)`,
-    );
+  if (!commands) return stopForUnset(round, repo, "test");
   for (const command of commands) {
     const outcome = await runCommand(round, command);
     if (outcome.status !== "done") return outcome;

@@ -4,12 +4,13 @@ import { existsSync } from "node:fs";
 import { makePrivateFolder } from "../../../src/lib/home.ts";
 import { isRefusal, messageOf } from "../../../src/protocol/errors.ts";
 import type { Write } from "../../../src/protocol/store/index.ts";
-import type { GateNode, Task } from "../../../src/protocol/work/chain.ts";
+import type { ForgeTask, GateNode, Task } from "../../../src/protocol/work/chain.ts";
 import type { WorkItem } from "../../../src/protocol/work/item.ts";
 import type { Worker } from "../../../src/protocol/work/workers.ts";
 import { isReadOnly, taskAt } from "../chains/paths.ts";
 import { currentNode } from "../engine/draft.ts";
 import type { RoundEnd } from "../engine/inputs.ts";
+import { runForgeTask } from "../forge/tasks.ts";
 import { commitLeftovers, stateOf, writableFolders } from "../git/index.ts";
 import { indexApproved } from "../handlers/gates.ts";
 import type { WorkerNews } from "../harnesses/harness.ts";
@@ -19,14 +20,18 @@ import { permissionsOf } from "../policy/rules.ts";
 import { indexWrites } from "../search/seams.ts";
 import type { Work } from "../work.ts";
 import { runAgent } from "./agent.ts";
-import { runRebase, runSetup } from "./branch.ts";
+import { runRebase, runSetup, startOf } from "./branch.ts";
 import { runSubprocess, runTests } from "./commands.ts";
 import { engage, type Round } from "./engagement.ts";
-import { runForge } from "./forge.ts";
 import { type Ended, stopped } from "./result.ts";
 
 /** By item, the workers that are at their tasks. The last to finish commits, so as not to get in another's way. */
 const performing = new Map<string, Set<string>>();
+
+/** One look at the forge. If that says to wait, the engine sets the timer for the next. */
+async function runForge({ host, work, item, worker: { parks } }: Round, { target }: ForgeTask): Promise<Ended> {
+  return runForgeTask(target, { host, item, parks, checkout: work.checkoutOf(item), start: await startOf(work, item) });
+}
 
 async function perform(round: Round, task: Task | undefined): Promise<Ended> {
   if (!task || task.kind === "agent") return { end: await runAgent(round, task) };
@@ -76,17 +81,13 @@ async function attempt(
   const folder = makePrivateFolder(workerFolder(work.host.home, item.id, worker.id));
   const checkout = work.checkoutOf(item);
   const sandbox = permissionsOf(item, worker).sandbox
-    ? { writable: [...(await writableFolders(checkout)), folder] }
+    ? { writable: [...writableFolders(checkout), folder] }
     : undefined;
   const round: Round = { ...engage(work, item, worker, sandbox), work, item, signal, lastNews, folder };
   if (worker.role === "setup") return runSetup(round);
   if (!existsSync(checkout.path)) {
-    const end = stopped(
-      round,
-      "infra",
-      `the worktree ${checkout.path} is gone; a retry makes it again from the branch`,
-    );
-    return { end, found: { prepared: false } };
+    const reason = `the worktree ${checkout.path} is gone; a retry makes it again from the branch`;
+    return { end: stopped(round, "infra", reason), found: { prepared: false } };
   }
   const task = taskAt(item.chain, worker.path);
   return (isReadOnly(item.chain, worker.path) ? performReadOnly : performAndCommit)(round, task);

@@ -3,7 +3,7 @@ import type { Host } from "../../../src/actor/host.ts";
 import type { DocumentLinks } from "../../../src/protocol/review.ts";
 import type { Write } from "../../../src/protocol/store/index.ts";
 import type { WorkItem } from "../../../src/protocol/work/item.ts";
-import { type Entry, entriesOf, isPlainFile, textsOf } from "../git/blobs.ts";
+import { type Entry, entriesOf, isRegularEntry, textsOf } from "../git/blobs.ts";
 import { Git } from "../git/run.ts";
 import { titled } from "../items/documents.ts";
 import { indexWrites } from "./seams.ts";
@@ -16,7 +16,7 @@ const BATCH_BYTES = 256 * 1024;
 async function documentsAt(git: Git, commit: string): Promise<Entry[]> {
   const entries = await entriesOf(git, commit, [FOLDER]);
   return entries.filter(
-    (entry) => isPlainFile(entry) && /\.(md|markdown)$/i.test(entry.path) && entry.bytes <= MAX_FILE_BYTES,
+    (entry) => isRegularEntry(entry) && /\.(md|markdown)$/i.test(entry.path) && entry.bytes <= MAX_FILE_BYTES,
   );
 }
 

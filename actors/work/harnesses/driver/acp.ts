@@ -6,7 +6,7 @@ import { messageOf } from "../../../../src/protocol/errors.ts";
 import { ToolCalls } from "./acp-calls.ts";
 import { openSession } from "./acp-session.ts";
 import { limited, log, MAX_MESSAGE_CHARS, type Round, SetupError, startAgent } from "./agent.ts";
-import type { RoundEnd } from "./contract.ts";
+import type { DriverEnd } from "./contract.ts";
 
 const AUTH_REQUIRED = -32000;
 const START_MS = 120_000;
@@ -51,7 +51,7 @@ class Turn {
   }
 }
 
-async function converse(agent: acp.ClientContext, turn: Turn, round: Round): Promise<RoundEnd> {
+async function converse(agent: acp.ClientContext, turn: Turn, round: Round): Promise<DriverEnd> {
   const { order, ledger, halted } = round;
   const tooSlow = sleep(START_MS, undefined, { ref: false }).then(() => {
     throw new SetupError(`it opened no session in ${START_MS / 1000} s; check that its command starts an ACP agent`);
@@ -82,7 +82,7 @@ async function converse(agent: acp.ClientContext, turn: Turn, round: Round): Pro
   };
 }
 
-function failureOf(error: unknown, said: string, turn: Turn, { order: { name } }: Round): RoundEnd {
+function failureOf(error: unknown, said: string, turn: Turn, { order: { name } }: Round): DriverEnd {
   if (error instanceof acp.RequestError && error.code === AUTH_REQUIRED) {
     throw new SetupError(`harness ${name}: ${said}; log in with the agent's own command, then retry`);
   }
@@ -92,7 +92,7 @@ function failureOf(error: unknown, said: string, turn: Turn, { order: { name } }
     : { kind: "finished", last_text: said };
 }
 
-export async function driveAcp(round: Round): Promise<RoundEnd> {
+export async function driveAcp(round: Round): Promise<DriverEnd> {
   const { child, gone } = await startAgent(round.order, []);
   const turn = new Turn(round);
   const input = Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>;

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { bundlePath } from "../../../../src/lib/installation.ts";
 import { oneLine } from "../../../../src/lib/wording.ts";
-import type { Order, RoundEnd } from "./contract.ts";
+import type { DriverEnd, Order } from "./contract.ts";
 import type { Ledger } from "./ledger.ts";
 
 export const MAX_MESSAGE_CHARS = 64 * 2 ** 20;
@@ -69,6 +69,6 @@ export function logCall(tool: string, detail: string): void {
   log(`> ${oneLine(`${tool} ${detail}`, MAX_LOGGED_CALL_CHARS)}\n`);
 }
 
-export function limited(reason: string, untilMs = Date.now() + PAUSE_AFTER_LIMIT_MS): RoundEnd {
+export function limited(reason: string, untilMs = Date.now() + PAUSE_AFTER_LIMIT_MS): DriverEnd {
   return { kind: "rate_limited", until_ms: untilMs, reason };
 }

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readLines } from "../../../../src/lib/lines.ts";
 import { limited, log, logCall, MAX_MESSAGE_CHARS, type Round, SetupError, startAgent, WORK_SERVER } from "./agent.ts";
-import type { Order, RoundEnd } from "./contract.ts";
+import type { DriverEnd, Order } from "./contract.ts";
 
 const workTool = (name: string): string => `mcp__${WORK_SERVER.name}__${name}`;
 
@@ -126,7 +126,7 @@ async function runOnce(round: Round, conversation: string | undefined): Promise<
   return run;
 }
 
-function endOf({ result, resetsAtMs, exit }: Run, { name }: Order): RoundEnd {
+function endOf({ result, resetsAtMs, exit }: Run, { name }: Order): DriverEnd {
   const said = result?.result || result?.errors?.join("; ") || exit;
   if (!result?.is_error) return { kind: "finished", last_text: said };
   if (result.permission_denials?.some((denial) => denial.auto_mode_unchecked)) {
@@ -146,7 +146,7 @@ function endOf({ result, resetsAtMs, exit }: Run, { name }: Order): RoundEnd {
   return { kind: "finished", last_text: said };
 }
 
-export async function driveClaude(round: Round): Promise<RoundEnd> {
+export async function driveClaude(round: Round): Promise<DriverEnd> {
   const { conversation } = round.ledger;
   let run = await runOnce(round, conversation);
   if (conversation && !run.began && !round.halted.aborted) {

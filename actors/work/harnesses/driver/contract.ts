@@ -23,7 +23,7 @@ export interface Order {
   deny_commands: string[];
 }
 
-export type RoundEnd =
+export type DriverEnd =
   | { kind: "finished"; last_text: string }
   | { kind: "rate_limited"; until_ms: number; reason: string }
   | { kind: "stopped"; stop: "config"; reason: string };
@@ -36,7 +36,7 @@ export interface Account {
   usage: Usage;
   /** The running totals that the agent last gave for this conversation. */
   reported: Partial<Record<keyof Usage, number>>;
-  ended?: { round: number; end: RoundEnd };
+  ended?: { round: number; end: DriverEnd };
 }
 
 /** The shell host drops provider keys by name, so one that the person lends to an agent travels under this prefix. */

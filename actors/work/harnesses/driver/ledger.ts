@@ -1,6 +1,6 @@
 import { writePrivately } from "../../../../src/lib/files.ts";
 import type { Usage } from "../../../../src/protocol/sessions.ts";
-import { type Account, accountPath, type RoundEnd, readAccount } from "./contract.ts";
+import { type Account, accountPath, type DriverEnd, readAccount } from "./contract.ts";
 
 /** Keeps a worker's account on disk as it changes, since the driver may be killed at any moment. */
 export class Ledger {
@@ -40,7 +40,7 @@ export class Ledger {
     this.add(growth);
   }
 
-  end(round: number, end: RoundEnd): void {
+  end(round: number, end: DriverEnd): void {
     this.#save({ ended: { round, end } });
   }
 

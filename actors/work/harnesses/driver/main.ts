@@ -1,10 +1,10 @@
 // The process that runs one round of an outside agent. It is a command of the keeper, so it outlives the daemon.
 import { readFileSync } from "node:fs";
 import { log, type Round, SetupError } from "./agent.ts";
-import { LENT_KEY_PREFIX, ORDER_VARIABLE, type Order, type RoundEnd } from "./contract.ts";
+import { type DriverEnd, LENT_KEY_PREFIX, ORDER_VARIABLE, type Order } from "./contract.ts";
 import { Ledger } from "./ledger.ts";
 
-async function drive(round: Round): Promise<RoundEnd> {
+async function drive(round: Round): Promise<DriverEnd> {
   try {
     return round.order.protocol === "claude"
       ? await (await import("./claude.ts")).driveClaude(round)

@@ -51,17 +51,9 @@ export function grantFor(line: string, grants: readonly Grant[], branch: string)
   const grant = grants.find((name) => name === `git-${verb}`);
   if (program !== "git" || !grant) return undefined;
   const { flags, valued = "", accepts } = FORMS[grant];
-  const { options, operands } = splitOptions(
-    words.map((text) => ({ text })),
-    list(valued),
-  );
+  const literal = words.map((text) => ({ text }));
+  const { options, operands } = splitOptions(literal, list(valued));
   const known = list(`${flags} ${valued}`);
-  const isPlain = options.every(({ name }) => known.includes(name));
-  return isPlain &&
-    accepts(
-      operands.map(({ text }) => text),
-      branch,
-    )
-    ? grant
-    : undefined;
+  const targets = operands.map(({ text }) => text);
+  return options.every(({ name }) => known.includes(name)) && accepts(targets, branch) ? grant : undefined;
 }

@@ -1,18 +1,18 @@
 // Runs another maker's agent as a worker. Each round is one driver process, which the shell host keeps like any command.
+
 import { join } from "node:path";
 import { redact, secretsOf } from "../../../../src/lib/credentials.ts";
 import { writePrivately } from "../../../../src/lib/files.ts";
 import { bundlePath } from "../../../../src/lib/installation.ts";
 import type { Environment } from "../../../../src/protocol/callers.ts";
-import type { CommandWithOutput } from "../../../../src/protocol/commands.ts";
 import { isRefusal } from "../../../../src/protocol/errors.ts";
+import { awaitCommand } from "../../await-command.ts";
 import { workerFolder } from "../../items/folders.ts";
 import { type Account, LENT_KEY_PREFIX, ORDER_VARIABLE, type Order, readAccount } from "../driver/contract.ts";
 import type { AgentEnd, Engagement, Harness, Launch } from "../harness.ts";
 
 /** How long an agent has to save its conversation and say what it spent. */
 const HALT_GRACE_S = 5;
-const WAIT_S = 3600;
 
 export interface OutsideAgent extends Pick<Order, "name" | "protocol" | "command"> {
   /** The variables with provider keys that it gets, which are otherwise kept from every agent. */
@@ -67,9 +67,7 @@ async function run(agent: OutsideAgent, launch: Launch): Promise<AgentEnd> {
   );
   if (!worker.command_ids.includes(id)) await launch.record({ command_id: id });
 
-  let driver: CommandWithOutput;
-  do driver = await host.call("shell_wait", { id, timeout_s: WAIT_S }, { caller, signal });
-  while (driver.status === "running" && !signal.aborted);
+  const driver = await awaitCommand(host, id, launch);
   signal.throwIfAborted();
 
   const ended = (await recordAccount(launch))?.ended;

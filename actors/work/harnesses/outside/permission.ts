@@ -1,16 +1,16 @@
 // Answers an outside agent that asks to use a tool. Its task's policy decides, and no person is asked.
 import { denialOf } from "../../../../src/lib/permissions/index.ts";
-import type { Parsed } from "../../../../src/operations/index.ts";
+import type { Output, Parsed } from "../../../../src/operations/index.ts";
 import type { Caller } from "../../../../src/protocol/callers.ts";
 import { messageOf } from "../../../../src/protocol/errors.ts";
 import type { Grant } from "../../../../src/protocol/work/policy.ts";
-import type { WorkHandlers } from "../../handlers/types.ts";
 import { worktreeOf } from "../../items/folders.ts";
 import { type Permissions, permissionsOf } from "../../policy/rules.ts";
 import type { Work } from "../../work.ts";
 import { grantFor } from "./grants.ts";
 
 type Request = Parsed<"permission_request">;
+type Answer = Output<"permission_request">;
 
 interface Decision {
   decision: "allow" | "deny";
@@ -66,16 +66,10 @@ async function decide(work: Work, request: Request, caller: Caller): Promise<Dec
   return made;
 }
 
-export function permissionHandlers(work: Work): WorkHandlers<"permission_request"> {
-  return {
-    async permission_request(request, { caller }) {
-      const { decision, reason } = await decide(work, request, caller).catch((error) => ({
-        decision: "deny",
-        reason: messageOf(error),
-      }));
-      return decision === "allow"
-        ? { behavior: "allow", updatedInput: request.input }
-        : { behavior: "deny", message: reason };
-    },
-  };
+/** Never refuses: whatever goes wrong is a denial. */
+export async function answerPermission(work: Work, request: Request, caller: Caller): Promise<Answer> {
+  const deny = (error: unknown): Decision => ({ decision: "deny", reason: messageOf(error) });
+  const { decision, reason } = await decide(work, request, caller).catch(deny);
+  if (decision === "deny") return { behavior: "deny", message: reason };
+  return { behavior: "allow", updatedInput: request.input };
 }

@@ -1,5 +1,5 @@
 import { Refusal } from "../../../../src/protocol/errors.ts";
-import { type Entry, entriesOf, isPlainFile, SUBMODULE_MODE, textsOf } from "../../git/blobs.ts";
+import { type Entry, entriesOf, isRegularEntry, SUBMODULE_MODE, textsOf } from "../../git/blobs.ts";
 import { Git } from "../../git/run.ts";
 import { Folder } from "./folder.ts";
 import { type Proposal, propose } from "./propose.ts";
@@ -29,7 +29,7 @@ export async function detect(repo: string): Promise<Proposal> {
     const wanted = new Set<Entry>();
     const proposal = propose(
       new Folder(".", files, (entry) => {
-        if (!texts.has(entry) && isPlainFile(entry) && entry.bytes <= MAX_FILE_BYTES) wanted.add(entry);
+        if (!texts.has(entry) && isRegularEntry(entry) && entry.bytes <= MAX_FILE_BYTES) wanted.add(entry);
         return texts.get(entry) ?? "";
       }),
     );

@@ -66,25 +66,15 @@ function best(candidates: Candidate[], ci: Candidate[]): Candidate | undefined {
 function projectIn(folder: Folder, findings: Finding[], allCi: Candidate[]): Project {
   const runners = runnerCandidates(folder);
   const ci = allCi.filter(({ dir }) => dir === folder.dir);
+  const fromRunners = (kind: Candidate["kind"]): Candidate[] => runners.filter((runner) => runner.kind === kind);
   const tested = findings.filter(({ test }) => test);
-  const test =
-    best(
-      runners.filter(({ kind }) => kind === "test"),
-      ci,
-    ) ??
-    best(
-      tested.flatMap(({ test }) => test ?? []),
-      ci,
-    ) ??
-    ci.find(mayBeChosen);
+  const fromToolchains = tested.flatMap(({ test }) => test ?? []);
+  const test = best(fromRunners("test"), ci) ?? best(fromToolchains, ci) ?? ci.find(mayBeChosen);
 
   // A runner's tests may use any toolchain that has tests of its own.
   const own = findings.find((finding) => test && finding.test === test);
   const needed = own ? [own] : tested.length > 0 ? tested : findings.slice(0, 1);
-  const runnerSetup = best(
-    runners.filter(({ kind }) => kind === "setup"),
-    ci,
-  );
+  const runnerSetup = best(fromRunners("setup"), ci);
   return {
     dir: folder.dir,
     candidates: [...runners, ...findings.flatMap(({ setup, test }) => [setup ?? [], test ?? []].flat())],
@@ -101,7 +91,7 @@ function* projectsIn(
   covered: boolean,
 ): Generator<Project> {
   const found = findingsIn(folder);
-  const findings = found.filter(({ family }) => !claims.some((claims) => claims(family, folder.dir)));
+  const findings = found.filter(({ family }) => !claims.some((isClaimed) => isClaimed(family, folder.dir)));
   // Below a tested project, a lone Makefile is one of its parts.
   const stands = findings.length > 0 || (found.length === 0 && !covered);
   const project = stands ? projectIn(folder, findings, ci) : undefined;
