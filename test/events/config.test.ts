@@ -1,8 +1,8 @@
-import { execSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { scriptsOf } from "../../src/config/scripts.ts";
+import { git, makeRepo } from "../support/git.js";
 import { agentScratch, bash } from "../support/sessions.ts";
 import { scratch, until } from "../support/wakeful.ts";
 import { ask, eventually, hook, installPlugin } from "./support.ts";
@@ -197,9 +197,7 @@ test("a trusted project's rules and guards hold in its linked worktrees", async 
     ".wakeful/config.toml",
     `[permissions]\ndeny = ["bash(touch *)"]\n${hook("core.tool.pre", "! grep -q mkdir")}`,
   );
-  const git =
-    "git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm a; git worktree add -q ../linked";
-  execSync(git, { cwd: wakeful.project, env: wakeful.env });
+  git(makeRepo(wakeful.project, {}), "worktree", "add", "--quiet", "../linked");
   await wakeful.call("trust_project");
   const cwd = join(wakeful.root, "linked");
   const { id } = await wakeful.call("ask", { prompt: "go", cwd });

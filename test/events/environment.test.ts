@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { overHttp } from "../support/http.ts";
 import { KEY_VARIABLE } from "../support/model/vitest.ts";
 import { agentScratch, runs } from "../support/sessions.ts";
 import { scratch } from "../support/wakeful.ts";
@@ -8,13 +9,6 @@ import { connectProject, exec, fileOn, settle, shell } from "../support/work.js"
 import { eventually, hook } from "./support.ts";
 
 const FORWARD = '[[hooks]]\non = "webhook:go"\nsession = "woken"\n';
-
-async function overHttp(wakeful, operation, input) {
-  const { url } = await wakeful.call("daemon_status");
-  await fetch(url);
-  const authorization = `Bearer ${wakeful.read(join(wakeful.home, "http-token")).trim()}`;
-  await fetch(`${url}/api/${operation}`, { method: "POST", headers: { authorization }, body: JSON.stringify(input) });
-}
 
 test("hooks, triggered sessions and HTTP callers get the login's variables and pass_env, and no more of the daemon's", async () => {
   const record = (name) => `env > ~/${name}`;

@@ -2,8 +2,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { commit, makeRepo, writeFiles } from "../support/git.js";
-import { scriptedModel } from "../support/model/vitest.ts";
-import { scratch, sharedScratch } from "../support/wakeful.ts";
+import { sharedScratch } from "../support/wakeful.ts";
 import {
   agent,
   connectProject,
@@ -17,6 +16,7 @@ import {
   shell,
   writeDocument,
 } from "../support/work.js";
+import { withAgent } from "../work/support.ts";
 
 const wakeful = sharedScratch();
 connectProject(wakeful, {
@@ -97,11 +97,9 @@ test("reindexing follows the repo, and disconnecting removes its entries", async
 });
 
 test("an item's summaries, approved documents and finished files are found, once each, after a rebuild too", async () => {
-  const model = await scriptedModel((request) =>
+  const { wakeful: own } = await withAgent((request) =>
     inTurn(request, [writeDocument(request, "# Otters\nThey float."), report({ summary: "Settled on kelp." })]),
   );
-  const own = scratch({ config: model.config() });
-  connectProject(own);
   const id = await fileOn(own, [
     exec("spec", agent("write", { produces: "spec" })),
     gate("agree", { artifact: "spec" }),

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { connectMcp } from "../support/mcp.js";
-import { scriptedModel } from "../support/model/vitest.ts";
-import { scratch, sharedScratch } from "../support/wakeful.ts";
+import { sharedScratch } from "../support/wakeful.ts";
 import {
   agent,
   call,
@@ -16,18 +15,12 @@ import {
   shell,
   taskOf,
 } from "../support/work.js";
+import { withAgent } from "../work/support.ts";
 
 const threadsIn = (request) => [...request.prompt.matchAll(/^### Thread (\w+)/gm)].map(([, id]) => id);
 const write = (content) => call("write", { path: "login.js", content });
 const reply = (thread_id, claim) => call("reply_to_thread", { thread_id, body: "It is hashed now.", claim });
 const BUILD = [exec("build", agent("code")), gate("check")];
-
-async function withAgent(script) {
-  const model = await scriptedModel(script);
-  const wakeful = scratch({ config: model.config() });
-  connectProject(wakeful);
-  return { wakeful, model };
-}
 
 test("a must_fix thread blocks approval, reaches the worker, is answered, resolved and approved", async () => {
   const { wakeful, model } = await withAgent((request) => {

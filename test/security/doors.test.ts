@@ -6,17 +6,12 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { gitRootOf } from "../../src/lib/git-folders.ts";
 import { CHROMIUM, launchBrowser, openPage } from "../drawer/browser.js";
+import { overHttp } from "../support/http.ts";
 import { scriptedModel } from "../support/model/vitest.ts";
 import { scratch, until } from "../support/wakeful.ts";
 
 const STRANGER = 64_123;
 const PASS_ALL = 'daemon.pass_env = ["*"]';
-
-async function overHttp(wakeful, operation, input = {}, authorization?) {
-  const { url } = await wakeful.call("daemon_status");
-  authorization ??= `Bearer ${wakeful.read(join(wakeful.home, "http-token")).trim()}`;
-  return fetch(`${url}/api/${operation}`, { method: "POST", headers: { authorization }, body: JSON.stringify(input) });
-}
 
 test("a command has its caller's variables, and over HTTP at most the daemon's less its starter's place", async () => {
   const wakeful = scratch({ config: PASS_ALL });

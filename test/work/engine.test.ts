@@ -1,14 +1,12 @@
 // The engine alone, under any chain and any order of things that can happen to an item.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { compileChain } from "../../actors/work/chains/compile.ts";
-import { chainSchema } from "../../actors/work/chains/schema.ts";
 import { nextDeadline } from "../../actors/work/engine/clocks.ts";
 import { needsPerson } from "../../actors/work/engine/statuses.ts";
 import { step } from "../../actors/work/engine/step.ts";
 import { NO_SPEND } from "../../actors/work/policy/budget.ts";
-import { agent } from "../support/work.js";
-import { chains, faultIn, filed, isRunning } from "./items-in-memory.ts";
+import { agent, exec } from "../support/work.js";
+import { chainOf, chains, faultIn, filed, isRunning } from "./items-in-memory.ts";
 
 const stop = (kind) => ({ status: "stopped", stop: { kind, reason: kind } });
 const ends = fc.oneof(
@@ -225,10 +223,7 @@ test("the end of a round counts once, however often a crash repeats it", () => {
 
 test("time asleep or with the daemon down counts toward the total cap alone, and a pause toward neither", () => {
   const policy = { time_cap_minutes: 10, total_time_cap_minutes: 300 };
-  const run = new Run(
-    compileChain("c", chainSchema.parse({ nodes: [{ id: "n", kind: "exec", tasks: [agent("t", { policy })] }] }), Error)
-      .chain,
-  );
+  const run = new Run(chainOf([exec("n", agent("t", { policy }))]));
   const minutesLeft = () => Math.round((nextDeadline(run.item) - run.now_ms) / 60_000);
   const after = (minutes, input) => {
     run.now_ms += minutes * 60_000;
@@ -247,8 +242,7 @@ test("time asleep or with the daemon down counts toward the total cap alone, and
 });
 
 test("a rate limit parks the item, relaunches it on time, and stops it once the relaunches are used up", () => {
-  const written = chainSchema.parse({ nodes: [{ id: "n", kind: "exec", tasks: [agent("t")] }] });
-  const run = new Run(compileChain("c", written, Error).chain);
+  const run = new Run(chainOf([exec("n", agent("t"))]));
   const play = (what, end = undefined) => {
     run.play({ what, pick: 1, end, slot_free: true });
     return run.item.status;

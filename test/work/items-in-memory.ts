@@ -27,11 +27,10 @@ const execNode = fc.record({
   on_base_changed: maybe(fc.record({ on_conflict: handler })),
 });
 const gateNode = fc.record({ kind: fc.constant("gate"), auto_review: lone, timeout: maybe(fc.constant("3m")) });
+export const chainOf = (nodes) => compileChain("c", chainSchema.parse({ nodes }), (_, cause) => new Error(cause)).chain;
 export const chains = fc
   .array(fc.oneof(execNode, gateNode), { minLength: 1, maxLength: 4 })
-  .map(
-    (nodes) => compileChain("c", chainSchema.parse({ nodes: named("n")(nodes) }), (_, cause) => new Error(cause)).chain,
-  );
+  .map((nodes) => chainOf(named("n")(nodes)));
 
 export function filed(chain) {
   const policy = { ...policyFileSchema.parse({}), repo: {}, tokens_per_usd: 1 };

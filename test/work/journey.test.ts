@@ -1,13 +1,14 @@
 // One item's way through the default chain: a gate rejected once, and tests that fail once and are then fixed.
+
 import { execFileSync } from "node:child_process";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { git } from "../support/git.js";
 import { connectMcp } from "../support/mcp.js";
-import { scriptedModel } from "../support/model/vitest.ts";
-import { scratch, until } from "../support/wakeful.ts";
-import { call, connectProject, inTurn, report, settle, taskOf, writeDocument } from "../support/work.js";
+import { until } from "../support/wakeful.ts";
+import { call, inTurn, report, settle, taskOf, writeDocument } from "../support/work.js";
+import { withAgent } from "./support.ts";
 
 const NOTE = "Say what happens with negative numbers";
 
@@ -51,12 +52,7 @@ function play(request) {
   return inTurn(request, scripts[taskOf(request)]());
 }
 
-async function begin(script = play) {
-  const model = await scriptedModel(script);
-  const wakeful = scratch({ config: model.config() });
-  connectProject(wakeful, FILES, { setup_command: "./setup.sh", test_command: "./test.sh" });
-  return { model, wakeful };
-}
+const begin = (script = play) => withAgent(script, FILES, { setup_command: "./setup.sh", test_command: "./test.sh" });
 
 async function expectFinished(wakeful, id) {
   const item = await settle(wakeful, id);

@@ -1,5 +1,6 @@
 import { afterAll, expect } from "vitest";
 import { startModel } from "../support/model/index.js";
+import { agentScratch } from "../support/sessions.ts";
 import { sharedScratch } from "../support/wakeful.ts";
 import { connectProject, fileOn, inTurn, reach, report, settle, titleOf, writeHome } from "../support/work.js";
 
@@ -36,6 +37,13 @@ export async function workshop({ policy = {}, files = undefined, repo = {}, mode
     };
   }
   return { wakeful, model, file, setPolicy };
+}
+
+/** A daemon, repo and model for one test. */
+export async function withAgent(script, files?, repo?) {
+  const { wakeful, model } = await agentScratch(script, { permissions: "" });
+  connectProject(wakeful, files, repo);
+  return { wakeful, model };
 }
 
 /** The code and reason with which a call is refused. */

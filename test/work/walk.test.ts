@@ -2,6 +2,7 @@ import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { git } from "../support/git.js";
+import { awaitFile } from "../support/sessions.ts";
 import { isAlive, until } from "../support/wakeful.ts";
 import { agent, call, exec, gate, inTurn, report, shell, taskOf, writeDocument } from "../support/work.js";
 import { never, refusalOf, workshop } from "./support.ts";
@@ -13,7 +14,7 @@ const pidOf = async ({ id }) => Number(await until(() => wakeful.read(`../pid-${
 
 describe.concurrent("steps", () => {
   test("the tasks of a step run together, and a failed step ends the pass", async () => {
-    const meet = (mine, other) => shell(mine, `touch ${mine}; until [ -e ${other} ]; do sleep 0.02; done`);
+    const meet = (mine, other) => shell(mine, `touch ${mine}; ${awaitFile(other)}`);
     const steps = [
       { id: "both", tasks: [meet("a", "b"), meet("b", "a")] },
       { id: "bad", tasks: [shell("c", "echo the cause; exit 3")] },
@@ -51,8 +52,8 @@ describe.concurrent("steps", () => {
 
   test("a task that ends does not commit under a sibling that is still at work", async () => {
     const lock = "$(git rev-parse --git-dir)/index.lock";
-    const slow = shell("slow", `touch ${lock} locked; until [ -e $SCRATCH_ROOT/go ]; do sleep 0.02; done; rm ${lock}`);
-    const item = await file([exec("n", [slow, shell("quick", "until [ -e locked ]; do sleep 0.02; done")])]);
+    const slow = shell("slow", `touch ${lock} locked; ${awaitFile("$SCRATCH_ROOT/go")}; rm ${lock}`);
+    const item = await file([exec("n", [slow, shell("quick", awaitFile("locked"))])]);
     await item.reach(({ visit }) => visit.outcomes["n.main.quick"]);
     wakeful.write("../go", "");
     expect((await item.settle()).status).toBe("completed");
