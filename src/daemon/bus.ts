@@ -2,7 +2,7 @@ import { setImmediate as nextTick } from "node:timers/promises";
 import type { Logger } from "pino";
 import { type EventPage, type NewEvent, type NewRun, toRuns } from "../protocol/events/log.ts";
 import type { EventFilter } from "../protocol/store/events.ts";
-import { isWanted } from "../store/events/page.ts";
+import { isWanted } from "../store/events/ranges.ts";
 import type { Store } from "../store/store.ts";
 
 export interface Subscription extends EventFilter {

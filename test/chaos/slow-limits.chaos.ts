@@ -67,18 +67,23 @@ test("the newest 1,000 commands are listed, and a timeline holds about the last 
   expect(spans.length).toBeLessThan(410);
 }, 300_000);
 
-test("the pane looks back through 100,000 rows of the log", async () => {
+test("with over 5,000 kinds in the log, the pane looks back through 100,000 rows of it", async () => {
   const own = scratch();
   const isShown = async () =>
     (await own.call("control_plane", { filter: "needle" })).lines.some(({ name }) => name === "webhook:needle");
   // Events of one name would share a row.
-  async function addRows(thousands) {
+  async function addRows(thousands, prefixOf = (_batch) => "hay") {
     for (let batch = 0; batch < thousands; batch++) {
-      await Promise.all(Array.from({ length: 1000 }, (_, n) => own.call("fire_trigger", { name: `hay${n}` })));
+      await Promise.all(
+        Array.from({ length: 1000 }, (_, n) => own.call("fire_trigger", { name: prefixOf(batch) + n })),
+      );
     }
+    // Brings the index of kinds up to date.
+    await own.call("stats");
   }
   await own.call("fire_trigger", { name: "needle" });
-  await addRows(99);
+  await addRows(5, (batch) => `straw${batch}-`);
+  await addRows(94);
   expect(await isShown()).toBe(true);
   await addRows(2);
   expect(await isShown()).toBe(false);

@@ -8,24 +8,47 @@ export const BLOCK = 256;
 export const BLOCKS_TABLE =
   "CREATE TABLE event_blocks (name TEXT, block INTEGER, PRIMARY KEY (name, block)) STRICT, WITHOUT ROWID;";
 
+/** Where in its block a name's first and last runs end. What was noted earlier may lie anywhere in it. */
+export const BLOCK_OFFSETS = `
+  ALTER TABLE event_blocks ADD COLUMN first_offset INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE event_blocks ADD COLUMN last_offset INTEGER NOT NULL DEFAULT 255;`;
+
 export type NamedRun = [lastSeq: number, type: string, kind: string | null, ...rest: unknown[]];
 
-const blockOf = (seq: number): number => Math.floor(seq / BLOCK);
+export interface Occurrence {
+  name: string;
+  block: number;
+  first_offset: number;
+  last_offset: number;
+}
+
+export const blockOf = (seq: number): number => Math.floor(seq / BLOCK);
 
 /** Each name once for each block that has it. The runs are in order. */
-function* namesIn(runs: NamedRun[]): Generator<{ name: string; block: number }> {
-  const lastBlocks = new Map<string, number>();
+function namesIn(runs: NamedRun[]): Occurrence[] {
+  const found: Occurrence[] = [];
+  const latest = new Map<string, Occurrence>();
   for (const [lastSeq, type, kind] of runs) {
-    const block = blockOf(lastSeq);
+    const [block, offset] = [blockOf(lastSeq), lastSeq % BLOCK];
     for (const name of kind ? [type, kind] : [type]) {
-      if (lastBlocks.get(name) !== block) yield { name, block };
-      lastBlocks.set(name, block);
+      let occurrence = latest.get(name);
+      if (occurrence?.block !== block) {
+        occurrence = { name, block, first_offset: offset, last_offset: offset };
+        latest.set(name, occurrence);
+        found.push(occurrence);
+      }
+      occurrence.last_offset = offset;
     }
   }
+  return found;
 }
 
 export function noteRuns(sql: Sql, runs: NamedRun[]): void {
-  for (const { name, block } of namesIn(runs)) sql("INSERT OR IGNORE INTO event_blocks VALUES (?, ?)").run(name, block);
+  const note = sql(
+    `INSERT INTO event_blocks VALUES (@name, @block, @first_offset, @last_offset)
+     ON CONFLICT DO UPDATE SET first_offset = min(first_offset, @first_offset), last_offset = max(last_offset, @last_offset)`,
+  );
+  for (const occurrence of namesIn(runs)) note.run(occurrence);
 }
 
 /** For runs that have been removed from the log. */
@@ -36,19 +59,4 @@ export function forgetRuns(sql: Sql, runs: NamedRun[]): void {
        WHERE last_seq >= @block * ${BLOCK} AND last_seq < (@block + 1) * ${BLOCK} AND @name IN (type, kind))`,
   );
   for (const entry of namesIn(runs)) forget.run(entry);
-}
-
-/** The furthest that a reader can move from `after` and miss no wanted name. Runs past `noted` are not known here. */
-export function skipAhead(sql: Sql, after: number, noted: number, isWanted: (name: string) => boolean): number {
-  if (after >= noted) return after;
-  const nameAfter = sql<string | null>("SELECT min(name) FROM event_blocks WHERE name > ?").pluck();
-  const firstBlock = sql<number | null>("SELECT min(block) FROM event_blocks WHERE name = ? AND block >= ?").pluck();
-  let limit = noted;
-  for (let name = nameAfter.get(""); name; name = nameAfter.get(name)) {
-    const block = isWanted(name) ? firstBlock.get(name, blockOf(after + 1)) : null;
-    if (typeof block === "number") limit = Math.min(limit, block * BLOCK - 1);
-  }
-  // Only to the end of a run, since the next one may begin before its block does.
-  const end = sql<number | null>("SELECT max(last_seq) FROM event_runs WHERE last_seq <= ?").pluck().get(limit);
-  return Math.max(after, end ?? 0);
 }

@@ -1,7 +1,7 @@
 import type { EventQueries, EventWrites } from "../../protocol/store/events.ts";
 import type { Domain, Sql } from "../domain.ts";
 import { headOf } from "./append.ts";
-import { BLOCKS_TABLE } from "./blocks.ts";
+import { BLOCK_OFFSETS, BLOCKS_TABLE } from "./blocks.ts";
 import { readLatest, seqsAt } from "./latest.ts";
 import { readPage } from "./page.ts";
 import { prune } from "./prune.ts";
@@ -30,6 +30,7 @@ export const events: Domain<EventWrites, EventQueries> = {
      ${BLOCKS_TABLE}
      CREATE TABLE cursors (name TEXT PRIMARY KEY, seq INTEGER NOT NULL, attempts INTEGER NOT NULL) STRICT, WITHOUT ROWID;
      CREATE TABLE tallies (family TEXT, label TEXT, total INTEGER NOT NULL, PRIMARY KEY (family, label)) STRICT, WITHOUT ROWID;`,
+    BLOCK_OFFSETS,
   ],
   open: ({ sql }) => ({
     writes: {

@@ -2,7 +2,7 @@
 import type { EventQueries, RunHead } from "../../protocol/store/events.ts";
 import type { Sql } from "../domain.ts";
 import { headOf } from "./append.ts";
-import { isWanted } from "./page.ts";
+import { isWanted, rangesFor } from "./ranges.ts";
 
 /** Bounds the time for which one reader holds the daemon's thread. */
 const MAX_ROWS_SCANNED = 5000;
@@ -19,9 +19,11 @@ export function readLatest(
   ).raw();
   const runs: RunHead[] = [];
   let scanned = 0;
-  for (const [last_seq, count, type, kind] of rows.iterate({ after, upto, session_id })) {
-    if (runs.length === limit || ++scanned > MAX_ROWS_SCANNED) return { runs, stopped_at: last_seq };
-    if (isWanted(types, type, kind)) runs.push({ last_seq, count, name: kind ?? type });
+  for (const range of rangesFor(sql, { types, session_id }, { after, upto }, "DESC")) {
+    for (const [last_seq, count, type, kind] of rows.iterate({ ...range, session_id })) {
+      if (runs.length === limit || ++scanned > MAX_ROWS_SCANNED) return { runs, stopped_at: last_seq };
+      if (isWanted(types, type, kind)) runs.push({ last_seq, count, name: kind ?? type });
+    }
   }
   return { runs };
 }

@@ -1,11 +1,9 @@
-import { matchesGlob } from "../../lib/globs.ts";
 import type { EventType } from "../../protocol/events/catalogue.ts";
 import { charsOf, type EventPage, type EventRun } from "../../protocol/events/log.ts";
 import type { EventQueries } from "../../protocol/store/events.ts";
 import type { Sql } from "../domain.ts";
 import { headOf } from "./append.ts";
-import { BLOCK, skipAhead } from "./blocks.ts";
-import { logFigure } from "./tally.ts";
+import { isWanted, rangesFor } from "./ranges.ts";
 
 /** These two bound the time for which one reader holds the daemon's thread. */
 const MAX_ROWS_SCANNED = 4000;
@@ -22,15 +20,11 @@ type Rest = [
   payloads: string,
 ];
 
-export function isWanted(globs: string[] | undefined, type: string, kind: string | null | undefined): boolean {
-  return !globs || globs.some((glob) => matchesGlob(glob, type) || (kind && matchesGlob(glob, kind)));
-}
-
 export function readPage(sql: Sql, filter: Parameters<EventQueries["events.page"]>[0]): EventPage {
   const { after, types, session_id, work_item_id } = filter;
   const scope = `${session_id ? "AND session_id = @session_id" : ""} ${work_item_id ? "AND work_item_id = @work_item_id" : ""}`;
   const rows = sql<Row>(
-    `SELECT last_seq, type, kind FROM event_runs WHERE last_seq > @after ${scope} ORDER BY last_seq`,
+    `SELECT last_seq, type, kind FROM event_runs WHERE last_seq > @after AND last_seq <= @upto ${scope} ORDER BY last_seq`,
   ).raw();
   const restAt = sql<Rest>(
     "SELECT count, time_ms, session_id, work_item_id, prefix, payloads FROM event_runs WHERE last_seq = ?",
@@ -40,44 +34,41 @@ export function readPage(sql: Sql, filter: Parameters<EventQueries["events.page"
   let room = filter.limit;
   let chars = 0;
   let scanned = 0;
-  let missed = 0;
   let next = after;
-  for (const [lastSeq, type, kind] of rows.iterate({ after, session_id, work_item_id })) {
-    if (room === 0 || chars > MAX_PAGE_CHARS || ++scanned > MAX_ROWS_SCANNED) return { runs, next, more: true };
-    next = lastSeq;
-    if (!isWanted(types, type, kind)) {
-      if (++missed < BLOCK) continue;
-      next = skipAhead(sql, next, logFigure(sql, "seq"), (name) => isWanted(types, name, null));
-      return { runs, next, more: true };
-    }
-    missed = 0;
+  const head = headOf(sql);
+  for (const range of rangesFor(sql, filter, { after, upto: head }, "ASC")) {
+    for (const [lastSeq, type, kind] of rows.iterate({ ...range, session_id, work_item_id })) {
+      if (room === 0 || chars > MAX_PAGE_CHARS || ++scanned > MAX_ROWS_SCANNED) return { runs, next, more: true };
+      next = lastSeq;
+      if (!isWanted(types, type, kind)) continue;
 
-    const [count, timeMs, sessionId, workItemId, prefix, whole] = restAt.get(lastSeq) as Rest;
-    // A cursor or a limit may fall inside a run.
-    const skipped = Math.max(0, after - (lastSeq - count));
-    const taken = Math.min(count - skipped, room);
-    const payloads =
-      taken === count
-        ? whole
-        : whole
-            .split("\n", skipped + taken)
-            .slice(skipped)
-            .join("\n");
-    const first_seq = lastSeq - count + 1 + skipped;
-    runs.push({
-      first_seq,
-      count: taken,
-      time: new Date(timeMs).toISOString(),
-      type,
-      kind: kind ?? undefined,
-      session_id: sessionId ?? undefined,
-      work_item_id: workItemId ?? undefined,
-      prefix: prefix ?? undefined,
-      payloads,
-    });
-    room -= taken;
-    chars += charsOf(runs.at(-1) as EventRun);
-    if (skipped + taken < count) return { runs, next: first_seq + taken - 1, more: true };
+      const [count, timeMs, sessionId, workItemId, prefix, whole] = restAt.get(lastSeq) as Rest;
+      // A cursor or a limit may fall inside a run.
+      const skipped = Math.max(0, after - (lastSeq - count));
+      const taken = Math.min(count - skipped, room);
+      const payloads =
+        taken === count
+          ? whole
+          : whole
+              .split("\n", skipped + taken)
+              .slice(skipped)
+              .join("\n");
+      const first_seq = lastSeq - count + 1 + skipped;
+      runs.push({
+        first_seq,
+        count: taken,
+        time: new Date(timeMs).toISOString(),
+        type,
+        kind: kind ?? undefined,
+        session_id: sessionId ?? undefined,
+        work_item_id: workItemId ?? undefined,
+        prefix: prefix ?? undefined,
+        payloads,
+      });
+      room -= taken;
+      chars += charsOf(runs.at(-1) as EventRun);
+      if (skipped + taken < count) return { runs, next: first_seq + taken - 1, more: true };
+    }
   }
-  return { runs, next: Math.max(after, headOf(sql)), more: false };
+  return { runs, next: Math.max(after, head), more: false };
 }
