@@ -34,16 +34,16 @@ export class Loop {
     }
   }
 
-  /** A stored record, with what could not be stored: that the disk is full. */
-  asSeen(session: Session): Session {
-    const stalled = this.sessions.peek(session.id)?.stalled;
-    if (!stalled) return session;
-    return {
-      ...session,
-      status: "paused",
-      stop_kind: "storage",
-      stop_reason: `${stalled}, and it carries on by itself`,
-    };
+  /** What could not be stored of a session's record: that the disk is full. */
+  stallOf(id: string): Partial<Session> {
+    const stalled = this.sessions.peek(id)?.stalled;
+    return stalled
+      ? { status: "paused", stop_kind: "storage", stop_reason: `${stalled}, and it carries on by itself` }
+      : {};
+  }
+
+  asSeen(stored: Session): Session {
+    return { ...stored, ...this.stallOf(stored.id) };
   }
 
   async view(id: string): Promise<Session> {

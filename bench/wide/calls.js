@@ -62,6 +62,7 @@ const sessions = {
   session_show: onIdle,
   "session_show long": onLong,
   "session_follow long": onLong,
+  "session_history long": onLong,
   "session_timeline long": onLong,
   "session_fork long": onLong,
   session_interrupt: async (world) => ({ session: await world.session("Keep busy") }),

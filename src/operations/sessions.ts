@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { INBOUND_CHANNELS } from "../protocol/inbox.ts";
-import type { SessionUpdate } from "../protocol/session-views.ts";
+import type { Entry, SessionUpdate } from "../protocol/session-views.ts";
 import { type Approval, EFFORTS, MODES, SESSION_STATUSES, type Session } from "../protocol/sessions.ts";
 import { type Operations, returns } from "./define.ts";
 
@@ -62,7 +62,7 @@ export const sessionOperations = {
   },
   session_list: {
     description: "List sessions, the most recently active first.",
-    handler: "turn-loop",
+    handler: "daemon",
     effect: "read",
     toolset: "session",
     input: z.strictObject({
@@ -136,6 +136,21 @@ export const sessionOperations = {
       record_only: z.boolean().default(false).describe("Leave out entries and live text"),
     }),
     output: returns<SessionUpdate>(),
+  },
+  session_history: {
+    description: "Read a page of a session's stored history, with nothing left out. The page is empty at its end.",
+    handler: "daemon",
+    effect: "read",
+    input: z.strictObject({ session, after: z.int().min(0).default(0).describe("The index of the last entry read") }),
+    output: returns<Entry[]>(),
+  },
+  session_stalls: {
+    description: "By session id, what a full disk keeps from being stored in its record.",
+    handler: "turn-loop",
+    effect: "read",
+    callers: "actors",
+    input: z.strictObject({}),
+    output: returns<Record<string, Partial<Session>>>(),
   },
   session_interrupt: {
     ...onSession,

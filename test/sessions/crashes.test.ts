@@ -142,6 +142,7 @@ test("with no room to write, a session pauses visibly, starts nothing, and carri
   limitFileSize(pid, 1);
   reply.open();
   await expect.poll(() => show(session)).toMatchObject({ status: "paused", stop_kind: "storage" });
+  expect(await wakeful.call("session_list")).toMatchObject([{ status: "paused", stop_kind: "storage" }]);
   await expect(wakeful.call("session_send", { session, text: "hello" })).rejects.toThrow(/507: .*disk space/);
   expect(wakeful.read("ran")).toBeUndefined();
 

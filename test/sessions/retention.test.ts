@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { tablesOf } from "../chaos/gauges.ts";
 import { fakeClock } from "../events/support.ts";
 import { agentScratch, bash } from "../support/sessions.ts";
-import { scratch } from "../support/wakeful.ts";
+import { scratch, until } from "../support/wakeful.ts";
 
 const rowsOf = ({ home }, table) => tablesOf(home).find(({ name }) => name === table).rows;
 
@@ -57,4 +57,48 @@ test("a host that is gone leaves its notices to an heir for as long as their com
   await gone(2).call("host_attach", {});
   await wakeful.call("reload_config");
   await expect.poll(() => rowsOf(wakeful, "hosts")).toBe(1);
+});
+
+test("a fork keeps its whole history when those that it came from expire, and the last to go takes it along", async () => {
+  const { model, wakeful, start, settled } = await agentScratch(() => "ok", {
+    config: "[sessions]\nkeep_closed_days = 1e-9",
+  });
+  const fork = async (session) => (await wakeful.call("session_fork", { session })).id;
+  const say = async (session, text) => {
+    await wakeful.call("session_send", { session, text });
+    return settled(session);
+  };
+  const exported = async (session) => (await wakeful.cli(["session", "export", session, "--json"])).stdout;
+  const expire = async (session) => {
+    await wakeful.call("session_close", { session });
+    await until(async () => {
+      await wakeful.call("reload_config");
+      return (await wakeful.call("session_list", { all: true })).every(({ id }) => id !== session);
+    });
+  };
+  const origin = await start("said-first");
+  const { entries: ofOrigin } = await settled(origin);
+  const [child, sibling] = [await fork(origin), await fork(origin)];
+  await say(origin, "said-aside");
+  await say(child, "said-second");
+  const silent = await fork(child);
+  const last = await fork(silent);
+  await say(child, "said-aside");
+  const before = await exported(last);
+  expect(before.match(/said-\w+/g)).toEqual(["said-first", "said-second"]);
+
+  for (const session of [child, origin, silent]) await expire(session);
+  expect(await exported(last)).toBe(before);
+  const { entries } = await say(last, "said-third");
+  expect(JSON.stringify(model.requests.at(-1).body).match(/said-\w+/g)).toEqual([
+    "said-first",
+    "said-second",
+    "said-third",
+  ]);
+  expect(rowsOf(wakeful, "session_entries")).toBe(entries);
+
+  await expire(last);
+  expect(rowsOf(wakeful, "session_entries")).toBe(ofOrigin);
+  await expire(sibling);
+  expect([rowsOf(wakeful, "session_entries"), rowsOf(wakeful, "inherited_entries")]).toEqual([0, 0]);
 });

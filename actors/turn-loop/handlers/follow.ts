@@ -10,7 +10,7 @@ const PAGE_CHARS = 1_000_000;
 const REST_MS = 20;
 const RECORD_REST_MS = 3;
 
-type Names = "session_list" | "session_show" | "session_wait" | "session_follow";
+type Names = "session_stalls" | "session_show" | "session_wait" | "session_follow";
 
 /** Leaves out what is large and of no use to a reader: the frozen prompt, signed reasoning and images. */
 function forReaders(entry: Entry): Entry {
@@ -52,7 +52,7 @@ export function followHandlers(loop: Loop): Pick<Handlers<"turn-loop">, Names> {
   }
 
   return {
-    session_list: async (filter) => (await host.query("session.list", filter)).map((session) => loop.asSeen(session)),
+    session_stalls: () => Object.fromEntries(sessions.stalledIds().map((id) => [id, loop.stallOf(id)])),
 
     session_show: async ({ session }) => loop.view(await sessions.resolve(session)),
 

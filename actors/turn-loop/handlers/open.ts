@@ -137,7 +137,7 @@ export function openHandlers(loop: Loop): Pick<Handlers<"turn-loop">, Names> {
       const creator = await creatorOf(loop, call.caller);
       const fork = newFork(idFromRequest(call.requestId), name ?? null, origin, Date.now());
       const state = creator ? boundTo(creator, fork) : fork;
-      const writes: Write[] = [["session.copy_history", { from: origin.id, to: state.id, entries: origin.entries }]];
+      const writes: Write[] = [["session.inherit", { from: origin.id, to: state.id, entries: origin.entries }]];
       if (origin.context) writes.push(["inbox.put", { owner: sessionOwner(state.id), notice: FORK_NOTICE }]);
       return store(state, kept, origin.id, writes, call);
     },

@@ -44,6 +44,10 @@ export class Registry {
     return this.#slots.get(id)?.session;
   }
 
+  stalledIds(): string[] {
+    return [...this.#slots.keys()].filter((id) => this.peek(id)?.stalled);
+  }
+
   /** Stores a new session along with its first change, and resolves to what the last write returned. */
   async create(state: SessionState, created: Input & { type: "created" }, change: Change): Promise<unknown> {
     const session = new LiveSession(this.#loop, state, [created]);

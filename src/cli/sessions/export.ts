@@ -1,11 +1,11 @@
 import type { Client } from "../../client/client.ts";
-import { sessionUpdates } from "../../client/sessions.ts";
+import { messageText } from "../../lib/channels.ts";
 import { textOf } from "../../lib/transcript.ts";
 import { dollars } from "../../lib/wording.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import type { Entry } from "../../protocol/session-views.ts";
 import type { Session } from "../../protocol/sessions.ts";
-import { drained, printJson, printLine } from "../terminal/output.ts";
+import { drained, printJson, printJsonLines, printLine } from "../terminal/output.ts";
 import { labelOf } from "./show.ts";
 
 /** With a fence longer than any run of backticks inside, so that the text stays text. */
@@ -25,10 +25,10 @@ function sections(entry: Entry): string[] {
     case "context":
       return entry.summary === undefined ? [] : [`## Compacted (${entry.time})`, fenced(entry.summary)];
     case "input":
-      return entry.notices.flatMap(({ channel, text }) =>
-        channel === "user"
-          ? [`## User (${entry.time})`, text]
-          : [`## Notice: ${channel} (${entry.time})`, fenced(text)],
+      return entry.notices.flatMap((notice) =>
+        notice.channel === "user"
+          ? [`## User (${entry.time})`, messageText(notice)]
+          : [`## Notice: ${notice.channel} (${entry.time})`, fenced(notice.text)],
       );
     case "reply": {
       const calls = entry.blocks.filter((block) => block.type === "tool_call");
@@ -46,19 +46,20 @@ function sections(entry: Entry): string[] {
 }
 
 /** The whole history, through every compaction. JSON Lines begin with the session's record. */
-export async function exportSession(client: Client, session: string, format: string): Promise<void> {
+export async function exportSession(client: Client, reference: string, format: string): Promise<void> {
   const asLines = format === "jsonl";
   if (!asLines && format !== "markdown" && format !== "md")
     throw new Refusal(422, "format: must be one of markdown, jsonl");
-  let isFirst = true;
-  for await (const update of sessionUpdates(client, { session, complete: asLines })) {
-    if (asLines) for (const line of [...(isFirst ? [update.session] : []), ...update.entries]) printJson(line);
-    else
-      printLine(
-        `${[...(isFirst ? [heading(update.session)] : []), ...update.entries.flatMap(sections)].join("\n\n")}\n`,
-      );
-    if (!update.more) return;
-    isFirst = false;
-    await drained();
+  const session = await client.call("session_show", { session: reference });
+  if (asLines) printJson(session);
+  else printLine(`${heading(session)}\n`);
+  for (let after = 0; after < session.entries; await drained()) {
+    const page = await client.call("session_history", { session: session.id, after });
+    if (page.length === 0) throw new Refusal(500, `the stored history ends at entry ${after} of ${session.entries}`);
+    // A session that is at work has gone past its record.
+    const entries = page.slice(0, session.entries - after);
+    if (asLines) printJsonLines(entries.map((entry) => JSON.stringify(entry)));
+    else printLine(`${entries.flatMap(sections).join("\n\n")}\n`);
+    after += entries.length;
   }
 }

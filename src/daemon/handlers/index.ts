@@ -6,6 +6,7 @@ import { eventHandlers } from "./events.ts";
 import { keyHandlers } from "./keys.ts";
 import { lifecycleHandlers } from "./lifecycle.ts";
 import { overviewHandlers } from "./overview.ts";
+import { sessionHandlers } from "./sessions.ts";
 
 /** The operations that the main thread answers itself. */
 export function daemonHandlers(core: Core): Handlers<"daemon"> {
@@ -15,6 +16,7 @@ export function daemonHandlers(core: Core): Handlers<"daemon"> {
     ...configHandlers(core),
     ...keyHandlers(core),
     ...overviewHandlers(core),
+    ...sessionHandlers(core),
     stats: () => gatherStats(core),
   };
 }

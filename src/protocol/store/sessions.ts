@@ -11,10 +11,17 @@ export interface SessionTotals {
   cost_today_usd: number;
 }
 
+export interface SessionFilter {
+  all: boolean;
+  status?: SessionStatus;
+  limit: number;
+}
+
 export interface SessionWrites {
   /** `steps` are the last of the history, which `state.entries` already counts. */
   "session.put"(args: { state: SessionState; steps: Step[] }): void;
-  "session.copy_history"(args: { from: string; to: string; entries: number }): void;
+  /** Makes the first entries of one session the start of another's history. */
+  "session.inherit"(args: { from: string; to: string; entries: number }): void;
   "session.spend"(args: { id: string; account_id: string; day: string; in_daily: boolean; spend: Spend }): void;
   /** Adds up some of what deleted sessions spent before today. Says whether there may be more. */
   "session.fold_spend"(args: { today: string }): boolean;
@@ -36,7 +43,10 @@ export interface SessionQueries {
   "session.find_open"(reference: string): string | undefined;
   "session.state"(id: string): SessionState | undefined;
   "session.view"(id: string): Session;
-  "session.list"(args: { all: boolean; status?: SessionStatus; limit: number }): Session[];
+  "session.list"(filter: SessionFilter): Session[];
+  /** The two halves of `session.list`, for a list too long to put together at once. An unknown id is left out. */
+  "session.choose"(filter: SessionFilter): string[];
+  "session.views"(ids: string[]): Session[];
   /** Those that a new life of the turn loop has to attend to. */
   "session.unfinished"(): string[];
   /** A root and its open subagents, at any depth. */

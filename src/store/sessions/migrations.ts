@@ -49,4 +49,15 @@ export const migrations = [
      note TEXT NOT NULL
    ) STRICT;
    CREATE INDEX timers_by_due ON timers (due_ms);`,
+
+  // The entries of a fork's history up to `upto`, and after those of its earlier parts, are stored as `author_id`'s.
+  `CREATE TABLE inherited_entries (
+     session_id TEXT NOT NULL,
+     upto INTEGER NOT NULL,
+     author_id TEXT NOT NULL,
+     PRIMARY KEY (session_id, upto)
+   ) STRICT, WITHOUT ROWID;
+   CREATE INDEX inherited_entries_by_author ON inherited_entries (author_id);`,
+
+  "CREATE INDEX session_spend_shared ON session_spend (session_id) WHERE session_id != account_id;",
 ];

@@ -1,17 +1,11 @@
 // What retention takes of closed sessions.
 import { sessionOwner } from "../../protocol/callers.ts";
-import type { Sql, StoreContext } from "../domain.ts";
+import type { StoreContext } from "../domain.ts";
+import { dropHistory } from "./history.ts";
 
 /** These bound the time for which one commit holds the daemon's thread. */
 const PRUNED_SESSIONS = 100;
 const PRUNED_ENTRIES = 2000;
-
-/** Deletes up to `most` entries of a history, and says how many. */
-export function dropEntries(sql: Sql, id: string, most = PRUNED_ENTRIES): number {
-  return sql(
-    "DELETE FROM session_entries WHERE rowid IN (SELECT rowid FROM session_entries WHERE session_id = ? LIMIT ?)",
-  ).run(id, most).changes;
-}
 
 export function pruneSessions({ sql, write }: StoreContext, beforeMs: number): boolean {
   const expired = sql<string>(
@@ -21,7 +15,7 @@ export function pruneSessions({ sql, write }: StoreContext, beforeMs: number): b
   const ids = expired.pluck().all(beforeMs);
   let room = PRUNED_ENTRIES;
   for (const id of ids) {
-    room -= dropEntries(sql, id, room);
+    room -= dropHistory(sql, id, room);
     if (room === 0) break;
     sql("DELETE FROM sessions WHERE id = ?").run(id);
     write("inbox.drop", { owner: sessionOwner(id) });

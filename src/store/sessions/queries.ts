@@ -1,11 +1,11 @@
 import { Refusal } from "../../protocol/errors.ts";
 import type { Timer } from "../../protocol/session-state.ts";
-import type { Entry } from "../../protocol/session-views.ts";
 import type { Approval } from "../../protocol/sessions.ts";
 import type { SessionQueries } from "../../protocol/store/sessions.ts";
 import type { Sql } from "../domain.ts";
 import { idByPrefix } from "../prefix.ts";
-import { listViews, totalsOf, viewOf } from "./views.ts";
+import { readEntries } from "./history.ts";
+import { chooseSessions, totalsOf, viewOf, viewsOf } from "./views.ts";
 
 /** A shorter word that happens to begin an id, such as `db` or `a`, is far more likely a new session's name. */
 const MIN_PREFIX_OVER_NAME = 4;
@@ -28,20 +28,6 @@ export function sessionQueries(sql: Sql): SessionQueries {
   const approvals = (query: string, ...args: unknown[]): Approval[] =>
     texts(query, ...args).map((text) => JSON.parse(text));
 
-  const entries: SessionQueries["session.entries"] = ({ id, after, max_chars }) => {
-    const rows = sql<[number, number, string]>(
-      "SELECT position, time_ms, step FROM session_entries WHERE session_id = ? AND position > ? ORDER BY position",
-    ).raw();
-    const found: Entry[] = [];
-    let chars = 0;
-    for (const [index, timeMs, step] of rows.iterate(id, after)) {
-      found.push({ index, time: new Date(timeMs).toISOString(), ...JSON.parse(step) });
-      chars += step.length;
-      if (chars >= max_chars) break;
-    }
-    return found;
-  };
-
   return {
     "session.resolve": (reference) => {
       const id =
@@ -56,16 +42,18 @@ export function sessionQueries(sql: Sql): SessionQueries {
       (reference.length >= MIN_PREFIX_OVER_NAME ? idByPrefix(sql, "sessions", reference) : undefined),
     "session.state": (id) => texts("SELECT state FROM sessions WHERE id = ?", id).map((text) => JSON.parse(text))[0],
     "session.view": (id) => viewOf(sql, id),
-    "session.list": (filter) => listViews(sql, filter),
+    "session.list": (filter) => viewsOf(sql, chooseSessions(sql, filter)),
+    "session.choose": (filter) => chooseSessions(sql, filter),
+    "session.views": (ids) => viewsOf(sql, ids),
     "session.unfinished": () => texts(`SELECT id FROM sessions WHERE unfinished UNION ${WOKEN}`),
     "session.family": (rootId) => [
       rootId,
       ...texts("SELECT id FROM sessions WHERE root_id = ? AND root_id != id AND activity != 'closed'", rootId),
     ],
-    "session.entries": entries,
+    "session.entries": (args) => readEntries(sql, args),
     "session.news": (args) => ({
       session: viewOf(sql, args.id),
-      entries: entries(args),
+      entries: readEntries(sql, args),
       approvals: approvals("SELECT approval FROM approvals WHERE ? IN (session_id, root_id) ORDER BY rowid", args.id),
     }),
     "session.charges": (args) =>

@@ -3,7 +3,7 @@ import { localDay } from "../../lib/clock.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { type SessionState, stopOf } from "../../protocol/session-state.ts";
 import { SESSION_STATUSES, type Session, type SessionStatus } from "../../protocol/sessions.ts";
-import type { SessionQueries, SessionTotals } from "../../protocol/store/sessions.ts";
+import type { SessionFilter, SessionTotals } from "../../protocol/store/sessions.ts";
 import type { Sql } from "../domain.ts";
 
 /** A waking notice counts as a turn already, so that nobody sees a gap between a watch and the turn that it starts. */
@@ -25,7 +25,7 @@ const isAtRest = (status: SessionStatus): boolean => status === "idle" || status
 
 /** An account's usage includes that of its subagents, and of the sessions that it started. */
 const USAGE = `SELECT json_array(total(input_tokens), total(output_tokens), iif(max(unpriced), NULL, round(total(cost_usd), 8)))
-  FROM session_spend WHERE account_id = state ->> 'account_id' AND sessions.id IN (account_id, session_id)`;
+  FROM session_spend WHERE account_id = sessions.id OR (session_id = sessions.id AND session_id != account_id)`;
 
 const VIEW = `state, ${STATUS}, (SELECT count(*) FROM watches WHERE owner = 'session:' || sessions.id), (${USAGE})`;
 
@@ -72,19 +72,23 @@ export function viewOf(sql: Sql, id: string): Session {
   return toView(row);
 }
 
-/** Chooses first, so that only the chosen are put together. */
-export function listViews(sql: Sql, { all, status, limit }: Parameters<SessionQueries["session.list"]>[0]): Session[] {
-  return sql<Row>(
-    `SELECT ${VIEW} FROM (
-       SELECT rowid AS chosen, updated_ms AS recency FROM sessions
-       WHERE (@all OR (root_id = id AND (activity != 'closed' OR @status = 'closed')))
-         AND (@status IS NULL OR ${STATUS} = @status) ${status && !isAtRest(status) ? `AND ${ASTIR}` : ""}
-       ORDER BY updated_ms DESC LIMIT @limit
-     ) CROSS JOIN sessions ON sessions.rowid = chosen ORDER BY recency DESC`,
-  )
+export function viewsOf(sql: Sql, ids: string[]): Session[] {
+  return sql<Row>(`SELECT ${VIEW} FROM (SELECT value AS chosen FROM json_each(?)) CROSS JOIN sessions ON id = chosen`)
     .raw()
-    .all({ all: Number(all), status: status ?? null, limit })
+    .all(JSON.stringify(ids))
     .map(toView);
+}
+
+/** The most recently active first. */
+export function chooseSessions(sql: Sql, { all, status, limit }: SessionFilter): string[] {
+  return sql<string>(
+    `SELECT id FROM sessions
+     WHERE (@all OR (root_id = id AND (activity != 'closed' OR @status = 'closed')))
+       AND (@status IS NULL OR ${STATUS} = @status) ${status && !isAtRest(status) ? `AND ${ASTIR}` : ""}
+     ORDER BY updated_ms DESC LIMIT @limit`,
+  )
+    .pluck()
+    .all({ all: Number(all), status: status ?? null, limit });
 }
 
 export function totalsOf(sql: Sql): SessionTotals {

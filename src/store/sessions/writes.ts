@@ -2,6 +2,7 @@ import { Refusal } from "../../protocol/errors.ts";
 import type { SessionState } from "../../protocol/session-state.ts";
 import type { SessionWrites } from "../../protocol/store/sessions.ts";
 import type { StoreContext } from "../domain.ts";
+import { inheritHistory } from "./history.ts";
 import { pruneSessions } from "./prune.ts";
 import { addSpend, foldSpend } from "./spend.ts";
 import { viewOf } from "./views.ts";
@@ -47,12 +48,7 @@ export function sessionWrites(context: StoreContext): SessionWrites {
         );
       });
     },
-    "session.copy_history": (args) => {
-      sql(
-        `INSERT INTO session_entries
-         SELECT @to, position, time_ms, step FROM session_entries WHERE session_id = @from AND position <= @entries`,
-      ).run(args);
-    },
+    "session.inherit": (args) => inheritHistory(sql, args),
     "session.spend": (args) => addSpend(sql, args),
     "session.fold_spend": ({ today }) => foldSpend(sql, today),
     "session.receipt": ({ id, request_id }) => {
