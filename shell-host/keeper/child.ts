@@ -1,13 +1,14 @@
 import type { Readable } from "node:stream";
+import { COMMAND_MARKER } from "../../src/protocol/callers.ts";
+import type { Launch } from "../wire/messages.ts";
 
 export interface ChildListener {
   /** The bytes are valid only during the call. */
   output(bytes: Buffer): void;
   /** Nothing holds the output open any more. */
   drained(): void;
-  exit(code: number | null, signal: string | null): void;
-  /** The program could not be run at all. */
-  failed(error: NodeJS.ErrnoException): void;
+  /** `signal` is 0 where it exited by itself. */
+  exit(code: number, signal: number): void;
 }
 
 export interface ChildInput {
@@ -21,7 +22,7 @@ export interface ChildInput {
 
 /** A process on pipes or on a pty. */
 export interface Child {
-  pid: number | undefined;
+  pid: number;
   marker: string;
   input?: ChildInput;
   handOver?(text: string): void;
@@ -29,6 +30,10 @@ export interface Child {
   listen(listener: ChildListener): Pick<Readable, "pause" | "resume">;
   /** Called once it has exited. Returns what it wrote on descriptor 3. */
   finish(): string | undefined;
+}
+
+export function environmentOf({ env }: Launch, marker: string): string[] {
+  return Object.entries({ ...env, [COMMAND_MARKER]: marker }).map(([name, value]) => `${name}=${value}`);
 }
 
 /**

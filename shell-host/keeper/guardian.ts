@@ -2,7 +2,6 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, existsSync, openSync } from "node:fs";
 import { isRunning } from "../../src/lib/processes.ts";
 import type { Daemon } from "../wire/messages.ts";
-import { withoutPtys } from "./pty-child.ts";
 
 const FIRST_DELAY_MS = 20;
 const MAX_LOOK_DELAY_MS = 1000;
@@ -87,7 +86,7 @@ export class Guardian {
     let stderr: number | undefined;
     try {
       stderr = openSync(respawn.stderr, "a", 0o600);
-      const [file = "", ...args] = withoutPtys(respawn.argv);
+      const [file = "", ...args] = respawn.argv;
       const started = spawn(file, args, { detached: true, env: respawn.env, stdio: ["ignore", "ignore", stderr] });
       this.#started = started.on("error", console.error).on("close", () => {
         if (this.#started === started) this.#backOff(daemon);

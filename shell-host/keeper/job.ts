@@ -1,3 +1,4 @@
+import { constants } from "node:os";
 import type { Readable } from "node:stream";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { identify, type ProcessId } from "../../src/lib/processes.ts";
@@ -28,6 +29,10 @@ const SECOND_LOOKS_MS = [3, 10, 40];
 const PACE_MS = 30_000;
 const MAX_QUEUED_INPUT_BYTES = 8 * 1024 * 1024;
 const REMEMBERED_WRITES = 256;
+
+function signalName(number: number): string {
+  return Object.entries(constants.signals).find(([, value]) => value === number)?.[0] ?? `SIG${number}`;
+}
 
 export interface JobContext {
   tell(news: News): void;
@@ -67,7 +72,7 @@ export class Job {
     this.#capacity = launch.log_capacity;
     this.#log = new Log(logPath, launch.log_capacity);
     // A process that was started for this launch may have forked already.
-    this.#sincePid = child.marker === id ? (child.pid ?? 0) : newestPid();
+    this.#sincePid = child.marker === id ? child.pid : newestPid();
     if (launch.handover !== undefined) child.handOver?.(launch.handover);
 
     const append = masking(this.#log, launch.secrets);
@@ -77,10 +82,9 @@ export class Job {
         this.#grew(bytes);
       },
       drained: () => this.#drained(),
-      exit: (code, signal) => void this.#end({ code, signal }),
-      failed: (error) => void this.#end(unstarted(error, launch)),
+      exit: (code, signal) =>
+        void this.#end(signal ? { code: null, signal: signalName(signal) } : { code, signal: null }),
     });
-    if (child.pid === undefined) return;
 
     if (launch.ahead) this.#timers.push(setTimeout(() => this.#announce(), QUICK_MS));
     else this.#announce();
@@ -141,7 +145,7 @@ export class Job {
   }
 
   stop(signal: string, reason: string, cause: "stopped" | "timed_out" = "stopped"): void {
-    if (this.#phase !== "running" || this.#child.pid === undefined) return;
+    if (this.#phase !== "running") return;
     this.#announce();
     this.#stopPacing();
     if (this.#stop) void this.signal(signal);
@@ -154,14 +158,14 @@ export class Job {
 
   #announce(): void {
     if (this.#leader) return;
-    this.#leader = { ...identify(this.#child.pid as number), marker: this.#child.marker };
+    this.#leader = { ...identify(this.#child.pid), marker: this.#child.marker };
     this.#log.spill();
     this.#context.tell({ type: "started", id: this.#id, leader: this.#leader });
     this.#context.lull();
   }
 
   #probe(): InputWait | undefined {
-    const kind = probeInput(this.#child.pid as number, this.#child.input?.paths ?? []);
+    const kind = probeInput(this.#child.pid, this.#child.input?.paths ?? []);
     return kind && { kind, total_bytes: this.#log.total };
   }
 
@@ -215,7 +219,7 @@ export class Job {
     return found;
   }
 
-  async #end(outcome: Pick<Exit, "code" | "signal" | "cause" | "reason">): Promise<void> {
+  async #end(outcome: Pick<Exit, "code" | "signal">): Promise<void> {
     if (this.#phase !== "running") return;
     this.#phase = "exiting";
     const ended_ms = Date.now();
@@ -224,8 +228,8 @@ export class Job {
     await this.#stop?.done;
     await this.#drain();
     const { pid, marker } = this.#child;
-    const leader = this.#leader ?? (pid === undefined ? undefined : { pid, start: "", marker });
-    const leftovers = leader ? await this.#leftovers(leader) : [];
+    const leader = this.#leader ?? { pid, start: "", marker };
+    const leftovers = await this.#leftovers(leader);
 
     for (const timer of this.#timers) clearTimeout(timer);
     const holdsOutput = !this.#isDrained;
@@ -253,21 +257,4 @@ export class Job {
     this.#log.close();
     this.#context.closed();
   }
-}
-
-/** A missing or forbidden program gets a shell's exit code. Anything else is the machine's fault, not the command's. */
-export function unstarted(
-  { code, message, syscall }: NodeJS.ErrnoException,
-  { argv }: Launch,
-): Pick<Exit, "code" | "signal" | "cause" | "reason"> {
-  if (syscall?.startsWith("spawn ")) {
-    if (code === "ENOENT") return { code: 127, signal: null, reason: `${argv[0]}: command not found` };
-    if (code === "EACCES") return { code: 126, signal: null, reason: `${argv[0]}: permission denied` };
-  }
-  const reasons: Record<string, string> = {
-    EMFILE: "the keeper is out of file descriptors; stop some commands, or raise ulimit -n",
-    EAGAIN: "the system allows no more processes; stop some commands",
-    E2BIG: "its arguments and environment are too long for the system",
-  };
-  return { code: null, signal: null, cause: "unstarted", reason: reasons[code ?? ""] ?? message };
 }

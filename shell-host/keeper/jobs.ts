@@ -3,7 +3,7 @@ import { limitsOf } from "../../src/lib/processes.ts";
 import { shellFolders } from "../wire/folders.ts";
 import type { Exit, Launch, News } from "../wire/messages.ts";
 import { Exits } from "./exits.ts";
-import { Job, unstarted } from "./job.ts";
+import { Job } from "./job.ts";
 import { Launcher } from "./launcher.ts";
 
 /** Kept back for the keeper's own needs, so that running out refuses a command and harms no other. */
@@ -15,12 +15,29 @@ function jobLimit(): number {
   return (descriptors - RESERVED_DESCRIPTORS) / DESCRIPTORS_PER_JOB;
 }
 
+/** A missing or forbidden program gets a shell's exit code. Anything else is the machine's fault, not the command's. */
+function unstarted(
+  { code, message, syscall }: NodeJS.ErrnoException,
+  { argv }: Launch,
+): Pick<Exit, "code" | "signal" | "cause" | "reason"> {
+  if (syscall === "spawn") {
+    if (code === "ENOENT") return { code: 127, signal: null, reason: `${argv[0]}: command not found` };
+    if (code === "EACCES") return { code: 126, signal: null, reason: `${argv[0]}: permission denied` };
+  }
+  const reasons: Record<string, string> = {
+    EMFILE: "the keeper is out of file descriptors; stop some commands, or raise ulimit -n",
+    EAGAIN: "the system allows no more processes; stop some commands",
+    E2BIG: "its arguments and environment are too long for the system",
+  };
+  return { code: null, signal: null, cause: "unstarted", reason: reasons[code ?? ""] ?? message };
+}
+
 /** Every command that runs, or whose leftovers still hold its output, and every exit not yet committed. */
 export class Jobs {
   readonly exits: Exits;
   readonly #jobs = new Map<string, Job>();
-  readonly #leaders = new Set<number | undefined>();
-  readonly #launcher: Launcher;
+  readonly #leaders = new Set<number>();
+  readonly #launcher = new Launcher();
   readonly #outputFolder: string;
   readonly #limit = jobLimit();
   readonly #tell: (news: News) => void;
@@ -29,7 +46,6 @@ export class Jobs {
   constructor(home: string, tell: (news: News) => void, onClosed: () => void) {
     const folders = shellFolders(home);
     this.exits = new Exits(folders.exits);
-    this.#launcher = new Launcher(folders.fifos);
     this.#outputFolder = folders.output;
     this.#tell = tell;
     this.#onClosed = onClosed;

@@ -1,6 +1,5 @@
 import type { Launch } from "../wire/messages.ts";
 import type { Child } from "./child.ts";
-import { Fifos } from "./fifos.ts";
 import { PipedChild } from "./piped-child.ts";
 import { PtyChild } from "./pty-child.ts";
 
@@ -19,15 +18,10 @@ function underUmask<Made>({ umask }: Launch, make: () => Made): Made {
   }
 }
 
-/** Starts processes. It keeps one unused shell ready for each recent environment, which takes the fork off the next call. */
+/** Starts processes. It keeps one unused shell ready for each recent environment, which takes its start off the next call. */
 export class Launcher {
-  readonly #fifos: Fifos;
   readonly #spares = new Map<string, { child: PipedChild; expiry: NodeJS.Timeout }>();
   #made = 0;
-
-  constructor(fifoFolder: string) {
-    this.#fifos = new Fifos(fifoFolder);
-  }
 
   start(id: string, launch: Launch): Child {
     const { input, ahead } = launch;
@@ -45,9 +39,8 @@ export class Launcher {
       const drop = (): void => {
         if (this.#spares.get(likeness)?.child === child) this.#take(likeness)?.discard();
       };
-      child.process.on("exit", drop);
+      child.onExit = drop;
       this.#spares.set(likeness, { child, expiry: setTimeout(drop, SPARE_LIFE_MS) });
-      if (child.pid === undefined) drop();
     } catch {
       // The next launch starts its own, and reports what is wrong.
     }
@@ -59,7 +52,7 @@ export class Launcher {
   }
 
   #piped(launch: Launch, marker: string): PipedChild {
-    return underUmask(launch, () => new PipedChild(launch, marker, this.#fifos));
+    return underUmask(launch, () => new PipedChild(launch, marker));
   }
 
   #take(likeness: string): PipedChild | undefined {

@@ -1,25 +1,54 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { closeSync, constants, openSync, realpathSync, rmSync } from "node:fs";
+import { closeSync, fstatSync, openSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
-import { COMMAND_MARKER } from "../../src/protocol/callers.ts";
+import { afterShell } from "../wire/bash.ts";
 import type { Launch } from "../wire/messages.ts";
-import { type Child, type ChildInput, type ChildListener, READ_BUFFER } from "./child.ts";
-import type { Fifo, Fifos } from "./fifos.ts";
-import { withoutPtys } from "./pty-child.ts";
+import { type Child, type ChildInput, type ChildListener, environmentOf, READ_BUFFER } from "./child.ts";
+import { pipe, reap, socketPair, spawn } from "./libc.ts";
 
-const MAX_REPORT_CHARS = 2 * 1024 * 1024;
-const MAX_NUDGE_MS = 30_000;
+const MAX_REPORT_BYTES = 2 * 1024 * 1024;
+const DEFAULT_PATH = "/usr/bin:/bin";
+const NOTHING = openSync("/dev/null", "r");
+
+const living = new Map<number, ChildListener["exit"]>();
+
+process.on("SIGCHLD", () => {
+  for (const [pid, exited] of living) {
+    const ending = reap(pid);
+    if (!ending) continue;
+    living.delete(pid);
+    exited(ending.code, ending.signal);
+  }
+});
+
+function spawnIn({ argv, cwd, env }: Launch, variables: string[], descriptors: number[]): number {
+  const { PATH } = process.env;
+  process.chdir(cwd);
+  process.env.PATH = env.PATH ?? DEFAULT_PATH;
+  try {
+    return spawn(argv, variables, descriptors);
+  } catch (error) {
+    // A script with no `#!` line, which a shell would run itself.
+    if ((error as NodeJS.ErrnoException).code !== "ENOEXEC") throw error;
+    return spawn(afterShell([], argv), variables, descriptors);
+  } finally {
+    process.env.PATH = PATH ?? DEFAULT_PATH;
+    process.chdir("/");
+  }
+}
+
+/** The bytes are valid only during the call. */
+function reading(fd: number, writable: boolean, receive: (bytes: Buffer) => void): Socket {
+  const onread = { buffer: READ_BUFFER, callback: (length: number) => receive(READ_BUFFER.subarray(0, length)) };
+  return new Socket({ fd, writable, onread } as SocketConstructorOpts).on("error", () => {});
+}
 
 class PipeInput implements ChildInput {
   readonly paths: string[];
-  readonly #path: string;
   readonly #socket: Socket;
-  #nudge: NodeJS.Timeout | undefined;
 
-  constructor({ path, writer }: Fifo) {
-    this.#path = path;
-    this.paths = [realpathSync.native(path)];
-    this.#socket = new Socket({ fd: writer, readable: false }).on("error", () => {});
+  constructor(fd: number) {
+    this.paths = [`pipe:[${fstatSync(fd).ino}]`];
+    this.#socket = new Socket({ fd, readable: false }).on("error", () => {});
   }
 
   queuedBytes(): number {
@@ -32,73 +61,49 @@ class PipeInput implements ChildInput {
   }
 
   end(): void {
-    if (!this.#socket.writable) return;
-    this.#socket.destroySoon();
-    this.#nudgeIn(20);
+    if (this.#socket.writable) this.#socket.destroySoon();
   }
 
   close(): void {
-    clearTimeout(this.#nudge);
     this.#socket.destroy();
-    // Never used again, since a leftover process may still be reading it.
-    rmSync(this.#path, { force: true });
-  }
-
-  /** Opening /dev/stdin blocks on a FIFO that has no writer, until one comes by. */
-  #nudgeIn(delayMs: number): void {
-    this.#nudge = setTimeout(() => {
-      try {
-        closeSync(openSync(this.#path, constants.O_WRONLY | constants.O_NONBLOCK));
-        this.#nudgeIn(Math.min(MAX_NUDGE_MS, delayMs * 2));
-      } catch {
-        // Nothing reads it any more.
-      }
-    }, delayMs);
   }
 }
 
 /** A process whose stdout and stderr are one pipe, which keeps their order. */
 export class PipedChild implements Child {
-  readonly pid: number | undefined;
+  readonly pid: number;
   readonly marker: string;
   readonly input: PipeInput | undefined;
-  readonly process: ChildProcess;
-  readonly #fifos: Fifos;
-  readonly #output: Fifo;
+  /** For as long as nobody listens. */
+  onExit: ChildListener["exit"] = () => {};
+  readonly #output: Socket;
   readonly #channel: Socket | undefined;
-  #report = "";
+  readonly #report: Buffer[] = [];
+  #reportBytes = 0;
+  #listener: ChildListener | undefined;
 
-  constructor({ argv, cwd, env, input, handover }: Launch, marker: string, fifos: Fifos) {
-    const output = fifos.open();
-    let stdin: Fifo | undefined;
+  constructor(launch: Launch, marker: string) {
+    const opened: number[] = [];
+    const open = (ends: [number, number]): [number, number] => {
+      opened.push(...ends);
+      return ends;
+    };
     try {
-      if (input === "pipe") stdin = fifos.open();
-      const [file, ...args] = withoutPtys(argv);
-      this.process = spawn(file as string, args, {
-        cwd,
-        env: { ...env, [COMMAND_MARKER]: marker },
-        detached: true,
-        stdio: [stdin?.reader ?? "ignore", output.writer, output.writer, handover === undefined ? "ignore" : "pipe"],
-      });
-    } catch (error) {
-      closeSync(output.reader);
-      if (stdin) closeSync(stdin.writer);
-      throw error;
+      const [output, itsOutput] = open(pipe());
+      const [itsInput = NOTHING, input] = launch.input === "pipe" ? open(pipe()) : [];
+      const [channel, ...itsChannel] = launch.handover === undefined ? [] : open(socketPair());
+      const theirs = [itsInput, itsOutput, itsOutput, ...itsChannel];
+      this.pid = spawnIn(launch, environmentOf(launch, marker), theirs);
+      for (const fd of opened.splice(0)) if (theirs.includes(fd)) closeSync(fd);
+
+      this.marker = marker;
+      this.input = input === undefined ? undefined : new PipeInput(input);
+      this.#output = reading(output, false, (bytes) => this.#listener?.output(bytes)).pause();
+      this.#channel = channel === undefined ? undefined : reading(channel, true, (bytes) => this.#reported(bytes));
+      living.set(this.pid, (code, signal) => (this.#listener?.exit ?? this.onExit)(code, signal));
     } finally {
-      closeSync(output.writer);
-      if (stdin) closeSync(stdin.reader);
+      for (const fd of opened) closeSync(fd);
     }
-    this.pid = this.process.pid;
-    this.marker = marker;
-    this.input = stdin && new PipeInput(stdin);
-    this.#fifos = fifos;
-    this.#output = output;
-    this.#channel = (this.process.stdio?.[3] as Socket | null) ?? undefined;
-    this.process.on("error", () => {});
-    this.#channel?.on("error", () => {});
-    this.#channel?.setEncoding("utf8").on("data", (text: string) => {
-      if (this.#report.length < MAX_REPORT_CHARS) this.#report += text;
-    });
   }
 
   handOver(text: string): void {
@@ -106,26 +111,25 @@ export class PipedChild implements Child {
   }
 
   listen(listener: ChildListener): Socket {
-    const callback = (length: number): void => listener.output(READ_BUFFER.subarray(0, length));
-    const options = { fd: this.#output.reader, writable: false, onread: { buffer: READ_BUFFER, callback } };
-    this.process.on("exit", listener.exit).on("error", listener.failed);
-    return new Socket(options as SocketConstructorOpts)
-      .on("error", listener.drained)
-      .on("end", listener.drained)
-      .on("close", (hadError) => hadError || this.#fifos.recycle(this.#output.path))
-      .resume();
+    this.#listener = listener;
+    return this.#output.on("error", listener.drained).on("end", listener.drained).resume();
   }
 
   finish(): string | undefined {
     this.input?.close();
     this.#channel?.destroy();
-    return this.#report || undefined;
+    return Buffer.concat(this.#report).toString() || undefined;
   }
 
   /** For one that was never listened to. It exits when it finds its handover closed. */
   discard(): void {
     this.finish();
-    closeSync(this.#output.reader);
-    rmSync(this.#output.path, { force: true });
+    this.#output.destroy();
+  }
+
+  #reported(bytes: Buffer): void {
+    if (this.#reportBytes > MAX_REPORT_BYTES) return;
+    this.#reportBytes += bytes.length;
+    this.#report.push(Buffer.from(bytes));
   }
 }

@@ -1,10 +1,9 @@
 import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
-import { constants as system } from "node:os";
 import { ReadStream } from "node:tty";
-import { COMMAND_MARKER } from "../../src/protocol/callers.ts";
 import { afterShell, BASH } from "../wire/bash.ts";
 import type { Launch, Terminal } from "../wire/messages.ts";
-import { type Child, type ChildInput, type ChildListener, READ_BUFFER } from "./child.ts";
+import { type Child, type ChildInput, type ChildListener, environmentOf, READ_BUFFER } from "./child.ts";
+import { closeOnExec } from "./libc.ts";
 
 const RETRY_WRITE_MS = 10;
 const CURSOR_QUERY = "\x1B[6n";
@@ -40,22 +39,6 @@ function binding(): Binding {
   return require("@lydell/node-pty/requireBinary.js").requireBinary("pty.node");
 }
 
-const masters = new Set<number>();
-
-function throughBash(argv: string[]): string[] {
-  const closing = [...masters].map((fd) => `${fd}>&-`).join(" ");
-  return afterShell([`exec ${closing}`], argv);
-}
-
-/** node-pty leaves its descriptors open across exec, which would hand one command's terminal to the next. */
-export function withoutPtys(argv: string[]): string[] {
-  return masters.size === 0 ? argv : throughBash(argv);
-}
-
-function signalName(number: number): string {
-  return Object.entries(system.signals).find(([, value]) => value === number)?.[0] ?? `SIG${number}`;
-}
-
 /** A process with a terminal of its own. */
 export class PtyChild implements Child, ChildInput {
   readonly pid: number;
@@ -73,15 +56,16 @@ export class PtyChild implements Child, ChildInput {
   #closed = false;
   #cursorReport: Buffer | undefined;
 
-  constructor({ argv, cwd, env }: Launch, marker: string, { columns, rows, is_unattended }: Terminal) {
+  constructor(launch: Launch, marker: string, { columns, rows, is_unattended }: Terminal) {
+    const { argv, cwd } = launch;
     // node-pty gives code 1 for a program that is missing, where a shell gives 127.
-    const [file = "", ...args] = argv[0] === BASH ? withoutPtys(argv) : throughBash(argv);
-    const pairs = Object.entries({ ...env, [COMMAND_MARKER]: marker }).map(([name, value]) => `${name}=${value}`);
+    const [file = "", ...args] = argv[0] === BASH ? argv : afterShell([], argv);
+    const pairs = environmentOf(launch, marker);
     const helper =
       process.platform === "darwin" ? require.resolve(`@lydell/node-pty-darwin-${process.arch}/spawn-helper`) : "";
     const forked = binding().fork(file, args, pairs, cwd, columns, rows, -1, -1, true, helper, (code, signal) => {
       this.#close();
-      this.#listener?.exit(signal ? null : code, signal ? signalName(signal) : null);
+      this.#listener?.exit(code, signal);
     });
     this.pid = forked.pid;
     this.marker = marker;
@@ -90,7 +74,8 @@ export class PtyChild implements Child, ChildInput {
     this.#slave = openSync(forked.pty, constants.O_RDWR | constants.O_NOCTTY);
     this.#stream = new ReadStream(forked.fd).on("error", () => {});
     this.#cursorReport = is_unattended ? Buffer.from(`\x1B[${rows};${columns}R`) : undefined;
-    masters.add(forked.fd);
+    // node-pty leaves it open across exec, which would hand this terminal to the next command.
+    closeOnExec(forked.fd);
   }
 
   listen(listener: ChildListener): ReadStream {
@@ -151,7 +136,6 @@ export class PtyChild implements Child, ChildInput {
     } catch {
       // It is empty.
     }
-    masters.delete(this.#master);
     this.#stream.destroy();
     closeSync(this.#slave);
     this.#listener?.drained();

@@ -1,5 +1,4 @@
 // The bash program that runs a foreground command and reports the state that it leaves.
-import { shellWord } from "../../src/lib/shell-words.ts";
 import type { Environment } from "../../src/protocol/callers.ts";
 
 /**
@@ -8,24 +7,34 @@ import type { Environment } from "../../src/protocol/callers.ts";
  */
 export const LAUNCHER = [
   "builtin export -p >&3",
-  "IFS= builtin read -r -d '' -u 3 __wakeful && IFS= builtin read -r -d '' -u 3 BASH_EXECUTION_STRING || builtin exit",
+  // Only `-N` reads more than a byte at a time, and the bash of macOS lacks it.
+  "if [[ $BASH_VERSION > 4.1 ]]; then __wakeful=-N; else __wakeful=-n; fi",
+  "IFS= builtin read -r -u 3 __wakeful_size || builtin exit",
+  `IFS= builtin read -r -d '' -u 3 "$__wakeful$__wakeful_size" __wakeful || builtin exit`,
   'builtin eval "$__wakeful"',
   'builtin eval -- "$BASH_EXECUTION_STRING" 3>&-',
   `{ __wakeful=$?; builtin set +eux; builtin trap - DEBUG ERR; builtin printf '\\0%s\\0' "$PWD"; builtin export -p; builtin printf '\\0'; } >&3 2>/dev/null`,
   'builtin exit "$__wakeful"',
 ].join("; ");
 
-/** What the launcher reads: a prelude that makes it this command's shell, and the command. */
+/** A shell word in plain ASCII, which bash counts alike in every locale. */
+function asciiWord(text: string): string {
+  const bytes = Buffer.from(text).toString("latin1");
+  return `$'${bytes.replace(/[^\n -~]|['\\]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16).padStart(2, "0")}`)}'`;
+}
+
+/** What the launcher reads: a script that makes it this command's shell, after a line with its length. */
 export function handoverOf(command: string, cwd: string, variables: Environment, first: string[]): string {
-  const exported = Object.entries(variables).map(([name, value]) => `${name}=${shellWord(value)}`);
-  const prelude = [
+  const exported = Object.entries(variables).map(([name, value]) => `${name}=${asciiWord(value)}`);
+  const script = [
     ...first,
-    `builtin cd -- ${shellWord(cwd)} || builtin exit`,
-    "builtin unset __wakeful OLDPWD",
+    `builtin cd -- ${asciiWord(cwd)} || builtin exit`,
+    "builtin unset __wakeful __wakeful_size OLDPWD",
     `builtin export OLDPWD ${exported.join(" ")}`,
+    `BASH_EXECUTION_STRING=${asciiWord(command)}`,
     "SECONDS=0",
-  ];
-  return `${prelude.join("; ")}\0${command}\0`;
+  ].join("; ");
+  return `${script.length}\n${script}`;
 }
 
 const EXPORTED = /^(?:declare -\w+|export) (\w+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"|\$'([^'\\]*(?:\\.[^'\\]*)*)')$/gms;

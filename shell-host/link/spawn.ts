@@ -9,7 +9,7 @@ import { bundlePath, daemonCommand } from "../../src/lib/installation.ts";
 import { identify } from "../../src/lib/processes.ts";
 import type { Daemon } from "../wire/messages.ts";
 
-/** The keeper forks for every command, and a fork costs more the more memory and threads there are. */
+/** The keeper does little but wait, so it needs neither a large heap nor the optimising compiler. */
 const NODE_FLAGS = ["--max-semi-space-size=1", "--v8-pool-size=1", "--no-opt"];
 
 /** Starts a keeper. Settles when it exits or cannot start. */

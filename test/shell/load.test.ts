@@ -34,7 +34,6 @@ test("thousands of short commands each get their own reply, and leave nothing pi
   deaf.destroy();
 
   await until(() => descriptors() < before + 10, "descriptors to level off");
-  expect(readdirSync(join(wakeful.home, "shell/fifos")).length).toBeLessThan(100);
   await until(() => bytesUnder(join(wakeful.home, "shell")) < 2000 * 5, "exit records to go");
 }, 180_000);
 

@@ -1,6 +1,8 @@
-import { statSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { shellWord } from "../../src/lib/shell-words.ts";
 import { sharedScratch } from "../support/wakeful.ts";
 import { agent, filesHolding, GATE } from "./support.ts";
 
@@ -64,6 +66,21 @@ describe.concurrent("shell state", () => {
       const hex = Buffer.from(pieces.join("")).toString("hex");
       await bash(`export VALUE=$'${hex.replace(/../g, "\\x$&")}'`);
       expect((await bash("printf %s \"$VALUE$A\" | od -An -v -tx1 | tr -d ' \\n'")).output).toBe(hex);
+    });
+    await fc.assert(property, { numRuns: 25 });
+  });
+
+  test.for(["C", "C.UTF-8"])("takes any command line and folder as they are in the locale %s", async (LANG) => {
+    const { bash, cwd } = agent(wakeful, { LANG });
+    const piece = fc.oneof(fc.constantFrom(..."\"'\\$`\n\r\t\x1B\x01\x7F! é😀\u2028", "\\x41"), fc.string());
+    const property = fc.asyncProperty(fc.array(piece), async (pieces) => {
+      const text = pieces.join("");
+      const folder = join(cwd, `a${text.replaceAll("/", "").slice(0, 40).toWellFormed()}z`);
+      mkdirSync(folder, { recursive: true });
+      const { output } = await bash(`printf %s ${shellWord(text)} "$PWD" | od -An -v -tx1 | tr -d ' \\n'`, {
+        cwd: folder,
+      });
+      expect(output).toBe(Buffer.from(text + folder).toString("hex"));
     });
     await fc.assert(property, { numRuns: 25 });
   });

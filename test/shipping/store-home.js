@@ -41,7 +41,7 @@ try {
   const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
   const folder = join(ROOT, "test/fixtures/homes");
   mkdirSync(folder, { recursive: true });
-  const leftOut = ["run", "logs", "worktrees", "http-*", "fifos"].map((name) => `--exclude=${name}`);
+  const leftOut = ["run", "logs", "worktrees", "http-*"].map((name) => `--exclude=${name}`);
   execFileSync("tar", [
     "-czf",
     join(folder, `${version}.tar.gz`),

@@ -1,0 +1,85 @@
+// What Node lacks for starting commands: real pipes, and a start that does not copy the parent's address space.
+import { getSystemErrorName } from "node:util";
+import koffi from "koffi";
+
+const F_SETFD = 2;
+const FD_CLOEXEC = 1;
+const AF_UNIX = 1;
+const SOCK_STREAM = 1;
+const WNOHANG = 1;
+const SPAWN_SETSIGDEF = 0x04;
+const SPAWN_SETSIGMASK = 0x08;
+const SPAWN_SETSID = process.platform === "darwin" ? 0x400 : 0x80;
+/** More than any of the opaque structures takes. The largest is glibc's `posix_spawnattr_t`, at 336. */
+const OPAQUE_BYTES = 512;
+
+const libc = koffi.load(null);
+const c = {
+  pipe: libc.func("int pipe(int *ends)"),
+  socketpair: libc.func("int socketpair(int domain, int type, int protocol, int *ends)"),
+  fcntl: libc.func("int fcntl(int fd, int command, ...)"),
+  waitpid: libc.func("int waitpid(int pid, int *status, int options)"),
+  spawnp: libc.func("int posix_spawnp(int *pid, str file, void *actions, void *attributes, str *argv, str *env)"),
+  initActions: libc.func("int posix_spawn_file_actions_init(void *actions)"),
+  addDup2: libc.func("int posix_spawn_file_actions_adddup2(void *actions, int fd, int target)"),
+  destroyActions: libc.func("int posix_spawn_file_actions_destroy(void *actions)"),
+  initAttributes: libc.func("int posix_spawnattr_init(void *attributes)"),
+  setFlags: libc.func("int posix_spawnattr_setflags(void *attributes, short flags)"),
+  setDefaulted: libc.func("int posix_spawnattr_setsigdefault(void *attributes, void *signals)"),
+  setBlocked: libc.func("int posix_spawnattr_setsigmask(void *attributes, void *signals)"),
+};
+
+/** Where a call leaves its results. */
+const out = new Int32Array(2);
+const actions = Buffer.alloc(OPAQUE_BYTES);
+const attributes = Buffer.alloc(OPAQUE_BYTES);
+c.initAttributes(attributes);
+c.setFlags(attributes, SPAWN_SETSID | SPAWN_SETSIGDEF | SPAWN_SETSIGMASK);
+// Every bit, since glibc's `sigfillset` leaves out two signals that the child would then ignore.
+c.setDefaulted(attributes, Buffer.alloc(OPAQUE_BYTES, 0xff));
+c.setBlocked(attributes, Buffer.alloc(OPAQUE_BYTES));
+
+function check(syscall: string, errno: number): void {
+  if (errno === 0) return;
+  const code = getSystemErrorName(-errno);
+  throw Object.assign(new Error(`${syscall} ${code}`), { code, syscall });
+}
+
+export function closeOnExec(fd: number): void {
+  c.fcntl(fd, F_SETFD, "int", FD_CLOEXEC);
+}
+
+function ends(syscall: string, result: number): [number, number] {
+  check(syscall, result && koffi.errno());
+  out.forEach(closeOnExec);
+  return [out[0] as number, out[1] as number];
+}
+
+/** Node's own pipes are sockets, on which `> /dev/stderr` fails. */
+export const pipe = (): [reader: number, writer: number] => ends("pipe", c.pipe(out));
+
+export const socketPair = (): [number, number] => ends("socketpair", c.socketpair(AF_UNIX, SOCK_STREAM, 0, out));
+
+/**
+ * Starts a program as the leader of a new session, with every signal at its default, and returns its pid. `descriptors`
+ * become its 0, 1, 2 and so on. The directory, the umask and the PATH that is searched are this process's.
+ */
+export function spawn(argv: string[], env: string[], descriptors: number[]): number {
+  // C would take it for the end of the string.
+  if ([...argv, ...env].some((text) => text.includes("\0"))) throw new Error("it holds a NUL character");
+  check("spawn", c.initActions(actions));
+  try {
+    for (const [target, fd] of descriptors.entries()) check("spawn", c.addDup2(actions, fd, target));
+    check("spawn", c.spawnp(out, argv[0], actions, attributes, [...argv, null], [...env, null]));
+    return out[0] as number;
+  } finally {
+    c.destroyActions(actions);
+  }
+}
+
+/** Reaps a child if it has ended. `signal` is 0 where it exited by itself. */
+export function reap(pid: number): { code: number; signal: number } | undefined {
+  if (c.waitpid(pid, out, WNOHANG) !== pid) return undefined;
+  const status = out[0] as number;
+  return { code: (status >> 8) & 0xff, signal: status & 0x7f };
+}
