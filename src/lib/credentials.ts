@@ -1,4 +1,5 @@
 // Provider keys: where they come from, and how they are kept from commands, hooks, logs and transcripts.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../protocol/errors.ts";
 import { readText, writePrivately } from "./files.ts";
@@ -107,6 +108,8 @@ function keyStorePath(home: string): string {
 }
 
 export function readKeys(home: string): Record<string, StoredKey> {
+  // Asked for each command, and a read that fails costs far more than a look.
+  if (!existsSync(keyStorePath(home))) return {};
   const text = readText(keyStorePath(home)) ?? "{}";
   try {
     const keys: Record<string, StoredKey> = JSON.parse(text);

@@ -47,6 +47,26 @@ test("any history, made by any mix of providers, is valid for each and loses no 
   );
 });
 
+test("a request that reuses the bytes of earlier ones equals one made afresh", async () => {
+  let next = {};
+  const server = await scriptedModel(() => next);
+  await fc.assert(
+    fc.asyncProperty(fc.constantFrom(...API_NAMES), fc.array(round, { maxLength: 8 }), async (api, rounds) => {
+      const model = modelOf(server.config(api));
+      const history = [user("go")];
+      for (const { reply, result, interjections } of rounds) {
+        next = reply;
+        const made = await send(model, history);
+        await send(model, [...history]);
+        const [reused, afresh] = server.requests.splice(0);
+        expect(reused.body).toEqual(afresh.body);
+        history.push(...answered(made, result), ...interjections.map((text) => user(text)));
+      }
+    }),
+    { numRuns: 40 },
+  );
+});
+
 test("JSON is well-formed and otherwise keeps its text", () => {
   fc.assert(
     fc.property(awkward, (text) => JSON.parse(toJson(text)) === text.toWellFormed()),

@@ -1,4 +1,4 @@
-// Builds request bodies. Each message is serialised once, so a long history costs little more than copying it.
+// Builds request bodies. Each begins with the bytes of the one before, so a long history costs no more than copying it.
 import type { AssistantMessage, Message, UserMessage } from "../../../src/protocol/transcript.ts";
 import type { Api } from "./apis/api.ts";
 import type { ModelRequest } from "./model.ts";
@@ -10,10 +10,18 @@ export type Extra = "images" | "reasoning";
 
 /** The newest mark writes the cache. The one before finds the last write, however many blocks have come since. */
 const MARKED_MESSAGES = 2;
-const CLOSING = Buffer.from("]}");
+const OPEN_LIST = "[".charCodeAt(0);
+const CLOSING = "]}";
+
+/** The start of a body, up to where later requests of its session may differ from it. */
+interface Settled extends Pick<ModelRequest, "frame" | "effort" | "cacheKey"> {
+  bytes: Buffer;
+  /** How many messages it holds. */
+  count: number;
+}
 
 /** List items, each after a comma. */
-const itemsOf = (items: object[]): Buffer => Buffer.from(items.map((item) => `,${toJson(item)}`).join(""));
+const itemsOf = (items: object[]): string => items.map((item) => `,${toJson(item)}`).join("");
 
 /** Signed reasoning is good only for the model that made it. */
 export function readerOf({ api, name }: Profile): string {
@@ -23,7 +31,7 @@ export function readerOf({ api, name }: Profile): string {
 export class Encoder {
   readonly #api: Api;
   readonly #profile: Profile;
-  readonly #bytes = new WeakMap<Message, Buffer>();
+  #settled = new WeakMap<readonly Message[], Settled>();
   readonly #without = { images: new WeakSet<Message>(), reasoning: new WeakSet<Message>() };
 
   constructor(api: Api, profile: Profile) {
@@ -32,19 +40,24 @@ export class Encoder {
   }
 
   encode(request: ModelRequest): Buffer {
-    const opening = toJson(this.#api.head(request, this.#profile)).slice(0, -CLOSING.length);
-    const parts = this.#history(request.messages);
-    if (opening.endsWith("[") && parts[0]) parts[0] = parts[0].subarray(1);
-    return Buffer.concat([Buffer.from(opening), ...parts, CLOSING]);
+    const settled = this.#settledOf(request);
+    const { older, newer, count } = this.#history(request.messages.slice(settled.count));
+    // The first item of a list has no comma before it.
+    const items = (older + newer).slice(settled.bytes.at(-1) === OPEN_LIST ? 1 : 0);
+    const body = Buffer.concat([settled.bytes, Buffer.from(items + CLOSING)]);
+    if (count > 0) {
+      const bytes = body.subarray(0, -Buffer.byteLength(newer + CLOSING));
+      this.#settled.set(request.messages, { ...settled, bytes, count: settled.count + count });
+    }
+    return body;
   }
 
   /** From now on these messages go without `extra`. Returns whether that changes any of them. */
   leaveOut(extra: Extra, messages: readonly Message[]): boolean {
     const holders = messages.filter((message) => !this.#without[extra].has(message) && this.#holds(message, extra));
-    for (const message of holders) {
-      this.#without[extra].add(message);
-      this.#bytes.delete(message);
-    }
+    for (const message of holders) this.#without[extra].add(message);
+    // Other lists may hold the same messages.
+    if (holders.length > 0) this.#settled = new WeakMap();
     return holders.length > 0;
   }
 
@@ -54,49 +67,56 @@ export class Encoder {
       : extra === "reasoning" && message.blocks.some((block) => block.type === "opaque");
   }
 
-  /** Goes from the newest message back, since the newest are the ones to mark. */
-  #history(messages: readonly Message[]): Buffer[] {
-    const parts: Buffer[] = [];
+  #settledOf(request: ModelRequest): Settled {
+    const { frame, effort, cacheKey, messages } = request;
+    const known = this.#settled.get(messages);
+    if (known?.frame === frame && known.effort === effort && known.cacheKey === cacheKey) return known;
+    const bytes = Buffer.from(toJson(this.#api.head(request, this.#profile)).slice(0, -CLOSING.length));
+    const opening = { frame, effort, cacheKey, bytes, count: 0 };
+    this.#settled.set(messages, opening);
+    return opening;
+  }
+
+  /**
+   * Goes from the newest message back, since the newest are the ones to mark. The first `count` messages are `older`:
+   * they end with a reply and hold no mark, so nothing that is appended changes them.
+   */
+  #history(messages: readonly Message[]): { older: string; newer: string; count: number } {
+    const parts = { older: "", newer: "", count: 0 };
     let marks = this.#api.markedUser ? MARKED_MESSAGES : 0;
     let run: UserMessage[] = [];
+    const prepend = (items: string): void => {
+      const part = parts.count > 0 ? "older" : "newer";
+      parts[part] = items + parts[part];
+    };
     const endRun = (): void => {
-      if (run.length > 0) parts.push(this.#user(run.reverse(), marks-- > 0));
+      if (run.length > 0) prepend(this.#user(run.reverse(), marks-- > 0));
       run = [];
     };
-    for (const message of messages.toReversed()) {
+    for (const [index, message] of [...messages.entries()].reverse()) {
       if (message.role === "user") {
         run.push(message);
         continue;
       }
-      const bytes = this.#assistant(message);
-      if (bytes.length === 0) continue;
+      const items = this.#assistant(message);
+      if (!items) continue;
       endRun();
-      parts.push(bytes);
+      if (marks <= 0) parts.count ||= index + 1;
+      prepend(items);
     }
     endRun();
-    return parts.reverse();
+    return parts;
   }
 
-  #user(run: UserMessage[], marked: boolean): Buffer {
-    const alone = run.length === 1 && !marked ? run[0] : undefined;
-    const known = alone && this.#bytes.get(alone);
-    if (known) return known;
+  #user(run: UserMessage[], marked: boolean): string {
     const withImages = this.#profile.images && !run.some((message) => this.#without.images.has(message));
     const message = portableUser(run, withImages);
-    const bytes = itemsOf((marked && this.#api.markedUser?.(message, this.#profile)) || this.#api.user(message));
-    if (alone) this.#bytes.set(alone, bytes);
-    return bytes;
+    return itemsOf((marked && this.#api.markedUser?.(message, this.#profile)) || this.#api.user(message));
   }
 
-  #assistant(message: AssistantMessage): Buffer {
-    const known = this.#bytes.get(message);
-    if (known) return known;
-    const portable = portableAssistant(
-      message,
-      this.#without.reasoning.has(message) ? undefined : readerOf(this.#profile),
-    );
-    const bytes = itemsOf(portable ? this.#api.assistant(portable) : []);
-    this.#bytes.set(message, bytes);
-    return bytes;
+  #assistant(message: AssistantMessage): string {
+    const reader = this.#without.reasoning.has(message) ? undefined : readerOf(this.#profile);
+    const portable = portableAssistant(message, reader);
+    return itemsOf(portable ? this.#api.assistant(portable) : []);
   }
 }

@@ -6,7 +6,7 @@ export interface ModelRequest {
   /** The same object until the next compaction, so its serialised form may be cached by identity. */
   frame: { system: string; tools: ToolDefinition[] };
   /**
-   * Only ever appended to. A message is never changed once passed, so its serialised form may be cached by identity.
+   * Nothing up to its last reply is ever changed, so the serialised form of that much may be cached by its identity.
    * Two user messages may follow each other.
    */
   messages: readonly Message[];

@@ -18,6 +18,8 @@ const MAX_INBOX_READ = 1000;
 const HISTORY_PAGE_CHARS = 4_000_000;
 const STORAGE_RETRY_MS = 1000;
 const FALLBACK_CONTEXT_WINDOW = 128_000;
+/** Made once: every effect ends so, and a new one captures a stack. */
+const NO_LONGER_OWED = new DOMException("the session has moved on", "AbortError");
 
 export interface Change {
   inputs?: Input[];
@@ -209,7 +211,7 @@ export class LiveSession {
     for (const [key, controller] of this.#effects) {
       if (owed.has(key)) continue;
       this.#effects.delete(key);
-      controller.abort();
+      controller.abort(NO_LONGER_OWED);
     }
     for (const [key, effect] of owed) if (!this.#effects.has(key)) void this.#run(key, effect);
   }
