@@ -2,34 +2,11 @@ import { type Call, receipt } from "../../src/actor/handlers.ts";
 import type { Host } from "../../src/actor/host.ts";
 import type { Output, Parsed } from "../../src/operations/index.ts";
 import { Refusal } from "../../src/protocol/errors.ts";
-import { MAX_RUN_CHARS, type NewRun } from "../../src/protocol/events/log.ts";
-import type { TriggerFiredEvent } from "../../src/protocol/events/triggers.ts";
+import { textRuns } from "../../src/protocol/events/log.ts";
 import type { Write } from "../../src/protocol/store/index.ts";
 import { HOOK_MARKER, MAX_CHAIN_DEPTH } from "../../src/protocol/triggers.ts";
 
 const MAX_DATA_CHARS = 4 * 1024 * 1024;
-
-/** `model` ends with an empty text, and each event differs from it only there. So the rest is serialised once. */
-function runsOf(model: TriggerFiredEvent, texts: string[]): NewRun[] {
-  const prefix = JSON.stringify(model).slice(0, -'""}}'.length);
-  const runs: NewRun[] = [];
-  for (let next = 0; next < texts.length; ) {
-    const lines: string[] = [];
-    for (let chars = 0; chars < MAX_RUN_CHARS && next < texts.length; next++) {
-      const line = JSON.stringify(texts[next]);
-      lines.push(line);
-      chars += prefix.length + line.length;
-    }
-    runs.push({
-      type: "triggers.fired",
-      kind: model.kind,
-      count: lines.length,
-      prefix,
-      payloads: `${lines.join("}}\n")}}}`,
-    });
-  }
-  return runs;
-}
 
 export async function fireWebhooks(
   host: Host,
@@ -47,7 +24,7 @@ export async function fireWebhooks(
   const kind = `webhook:${name}`;
   const source = callerKind === "system" && door === "http" ? "webhook" : door;
   const result = { kind, count: texts.length };
-  const runs = runsOf({ kind, source, intent: "observe", depth, data: { name, json, text: "" } }, texts);
+  const runs = textRuns({ kind, source, intent: "observe", depth, data: { name, json, text: "" } }, texts);
   const order: Write[] = follows === undefined ? [] : [["trigger.follows", follows]];
   await host.commitRuns([receipt(call, result), ...order], runs);
   return result;

@@ -26,7 +26,7 @@ const SYSTEMS = {
       flush: () => publisher.flush(),
       async subscribe(arrived) {
         for await (const runs of eventRuns(client, { types: ["webhook:bench"], after: seq, follow: true })) {
-          for (const { payload } of runs.flatMap(eventsOf)) arrived(payload.data.text);
+          for (const run of runs) for (const { payload } of eventsOf(run)) arrived(payload.data.text);
         }
       },
     };

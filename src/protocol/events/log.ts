@@ -1,4 +1,5 @@
 import type { EventPayloads, EventType } from "./catalogue.ts";
+import type { TriggerFiredEvent } from "./triggers.ts";
 
 interface Scope {
   session_id?: string;
@@ -18,7 +19,7 @@ export interface NewRun extends Scope {
   /** The trigger kind, where the type is `triggers.fired`. */
   kind?: string;
   count: number;
-  /** What each payload begins with. It is left out of their lines, so that a stream does not repeat it. */
+  /** For triggers that differ only in `data.text`, which comes last: all that stands before it. Their lines leave it out. */
   prefix?: string;
   /** One JSON payload a line. */
   payloads: string;
@@ -38,7 +39,7 @@ export interface EventPage {
 }
 
 /** A longer string would go to the part of the heap that is dearest to collect. */
-export const MAX_RUN_CHARS = 64 * 1024;
+const MAX_RUN_CHARS = 64 * 1024;
 
 export function toRuns(events: readonly NewEvent[]): NewRun[] {
   const runs: NewRun[] = [];
@@ -82,17 +83,40 @@ export function eventLines({
   return payloads.split("\n").map((line, index) => `{"seq":${first_seq + index}${shared}${line}}`);
 }
 
-export function eventsOf({
-  first_seq,
-  time,
-  type,
-  session_id,
-  work_item_id,
-  prefix = "",
-  payloads,
-}: EventRun): LoggedEvent[] {
-  return payloads.split("\n").map((line, index) => {
-    const event = { seq: first_seq + index, time, type, payload: JSON.parse(prefix + line) } as LoggedEvent;
+/** What follows `data.text` in a payload. */
+const AFTER_TEXT = "}}";
+
+/** Triggers that are all `model` but for their texts. `data.text` must be its last field, and empty. */
+export function textRuns(model: TriggerFiredEvent, texts: string[]): NewRun[] {
+  const prefix = JSON.stringify(model).slice(0, -`""${AFTER_TEXT}`.length);
+  const runs: NewRun[] = [];
+  for (let first = 0, end = 0; first < texts.length; first = end) {
+    for (let chars = 0; chars < MAX_RUN_CHARS && end < texts.length; end++)
+      chars += prefix.length + (texts[end] as string).length;
+    // An indented list has a text on each line, and one call is far cheaper than one for each.
+    const lines = JSON.stringify(texts.slice(first, end), null, 1).slice("[\n ".length, -"\n]".length);
+    const payloads = lines.replaceAll(",\n ", `${AFTER_TEXT}\n`) + AFTER_TEXT;
+    runs.push({ type: "triggers.fired", kind: model.kind, count: end - first, prefix, payloads });
+  }
+  return runs;
+}
+
+function payloadsOf({ prefix, payloads }: NewRun): unknown[] {
+  const lines = payloads.split("\n");
+  if (!prefix) return lines.map((line) => JSON.parse(line));
+  const model: TriggerFiredEvent = JSON.parse(`${prefix}""${AFTER_TEXT}`);
+  // Copies of the model would share this, and a reader may change what it is given.
+  if (typeof model.data.json === "object") return lines.map((line) => JSON.parse(prefix + line));
+  return lines.map((line) => ({
+    ...model,
+    data: { ...model.data, text: JSON.parse(line.slice(0, -AFTER_TEXT.length)) },
+  }));
+}
+
+export function eventsOf(run: EventRun): LoggedEvent[] {
+  const { first_seq, time, type, session_id, work_item_id } = run;
+  return payloadsOf(run).map((payload, index) => {
+    const event = { seq: first_seq + index, time, type, payload } as LoggedEvent;
     if (session_id) event.session_id = session_id;
     if (work_item_id) event.work_item_id = work_item_id;
     return event;

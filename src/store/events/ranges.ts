@@ -20,7 +20,8 @@ export function isWanted(globs: string[] | undefined, type: string, kind: string
 function notedNames(sql: Sql): string[] | undefined {
   const nameAfter = sql<string | null>("SELECT min(name) FROM event_blocks WHERE name > ?").pluck();
   const names: string[] = [];
-  for (let name = nameAfter.get(""); name; name = nameAfter.get(name)) if (names.push(name) > MAX_NAMES) return undefined;
+  for (let name = nameAfter.get(""); name; name = nameAfter.get(name))
+    if (names.push(name) > MAX_NAMES) return undefined;
   return names;
 }
 
