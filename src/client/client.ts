@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import { findHome } from "../lib/home.ts";
 import { newRequestId } from "../lib/ids.ts";
 import { readLines } from "../lib/lines.ts";
+import { messageReader } from "../lib/replies.ts";
 import type { Input, OperationName, Output } from "../operations/index.ts";
 import type { Environment } from "../protocol/callers.ts";
 import { Refusal } from "../protocol/errors.ts";
@@ -135,7 +136,11 @@ export class Client {
     this.#wasStopped = false;
     this.#isRestarting = false;
     if (this.#pending.size === 0) socket.unref();
-    readLines(socket, Number.POSITIVE_INFINITY, (line) => this.#receive(JSON.parse(line)));
+    readLines(
+      socket,
+      Number.POSITIVE_INFINITY,
+      messageReader((message) => this.#receive(message)),
+    );
     socket.on("error", () => {});
     socket.on("close", () => {
       if (this.#socket !== socket) return;

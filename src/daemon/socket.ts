@@ -3,9 +3,11 @@ import { rmSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { daemonSocket } from "../lib/home.ts";
 import { readLines } from "../lib/lines.ts";
+import { messageText, pageTexts } from "../lib/replies.ts";
 import type { Caller } from "../protocol/callers.ts";
 import { type Outcome, Refusal, toOutcome, unwrap } from "../protocol/errors.ts";
-import { type ClientMessage, type DaemonMessage, MAX_MESSAGE_BYTES } from "../protocol/wire.ts";
+import type { EventPage } from "../protocol/events/log.ts";
+import { type ClientMessage, MAX_MESSAGE_BYTES } from "../protocol/wire.ts";
 import type { Core } from "./core.ts";
 import { identify } from "./identity.ts";
 import { OpenCalls } from "./open-calls.ts";
@@ -15,9 +17,9 @@ const MAX_OPEN_CALLS = 10_000;
 const MAX_UNREAD_BYTES = 4 * MAX_MESSAGE_BYTES;
 const CLOSE_DEADLINE_MS = 500;
 
-function send(socket: Socket, message: DaemonMessage): void {
+function send(socket: Socket, ...texts: string[]): void {
   if (socket.writableLength > MAX_UNREAD_BYTES) socket.destroy();
-  if (socket.writable) socket.write(`${JSON.stringify(message)}\n`);
+  for (const text of texts) if (socket.writable) socket.write(text);
 }
 
 /** The Unix socket, which the command line, the MCP server and the client library come through. */
@@ -44,7 +46,7 @@ export class SocketDoor {
   sayGoodbye(goodbye: "stop" | "restart"): void {
     this.#leaving = true;
     this.#server?.close();
-    for (const socket of this.#sockets) send(socket, { goodbye });
+    for (const socket of this.#sockets) send(socket, messageText({ goodbye }));
   }
 
   async close(): Promise<void> {
@@ -70,8 +72,10 @@ export class SocketDoor {
         if (calls.size >= MAX_OPEN_CALLS) throw new Refusal(429, `one client may have ${MAX_OPEN_CALLS} calls open`);
         return unwrap(await calls.run({ id, operation, input, caller: unwrap(greeted) }));
       });
+      if (operation === "follow_events" && "result" in outcome)
+        return send(socket, ...pageTexts(id, outcome.result as EventPage));
       // A call cut short by the stop is left unanswered: its client sends it to the next daemon, or gives up.
-      if (!(this.#leaving && "refusal" in outcome)) send(socket, { id, ...outcome });
+      if (!(this.#leaving && "refusal" in outcome)) send(socket, messageText({ id, ...outcome }));
     };
 
     this.#sockets.add(socket);

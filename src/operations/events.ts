@@ -66,7 +66,14 @@ export const eventOperations = {
     description: "Fire the trigger webhook:NAME once for each text, in one commit.",
     input: z.strictObject({
       name: triggerName,
-      texts: z.array(triggerText).max(MAX_FIRES_PER_REQUEST),
+      texts: z
+        .array(z.string())
+        .max(MAX_FIRES_PER_REQUEST)
+        // One check of the list costs far less than one for each text.
+        .refine(
+          (texts) => texts.every(({ length }) => length <= MAX_TRIGGER_CHARS),
+          `each may hold ${MAX_TRIGGER_CHARS} characters`,
+        ),
       follows: z.string().optional().describe("The id of an earlier request. Unless that was committed, nor is this"),
       data: triggerData,
     }),

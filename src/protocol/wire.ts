@@ -1,4 +1,4 @@
-// The daemon's socket carries one JSON message a line.
+// The daemon's socket carries one JSON message a line. See `src/lib/replies.ts` for a page of events.
 import type { Caller, Environment } from "./callers.ts";
 import type { Outcome } from "./errors.ts";
 

@@ -68,6 +68,7 @@ test("a read by type finds what a look at every row would, in either direction, 
     store.close();
   };
   await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 4 }), fc.array(reading, { minLength: 3 }), agrees), {
-    seed: 1, numRuns: 40,
+    seed: 1,
+    numRuns: 40,
   });
 });
