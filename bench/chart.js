@@ -1,10 +1,10 @@
 // npm run -s bench -- --peers --json | node bench/chart.js > docs/performance.svg
 import { text } from "node:stream/consumers";
+import { figure } from "./stats.js";
 
 const PANEL = { width: 440, label: 170, bar: 190, row: 20, rows: 5, title: 26 };
 const HEIGHT = PANEL.title + PANEL.rows * PANEL.row + 14;
 
-const figure = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 const results = (await text(process.stdin))
   .trim()
   .split("\n")
@@ -18,7 +18,7 @@ function panel({ suite, rows }, index) {
     const y = PANEL.title + row * PANEL.row;
     const width = Math.max(1, Math.round((value / most) * PANEL.bar));
     const fill = row === 0 ? "#2563eb" : limit ? "#d4d4d8" : "#71717a";
-    return `<text y="${y + 11}">${limit ? "no storage (the limit)" : name.replace(/ [\d.]+$/, "")}</text>
+    return `<text y="${y + 11}">${limit ? "no storage (the limit)" : name.replace(/ [\d.]+(?=,|$)/, "")}</text>
 <rect x="${PANEL.label}" y="${y}" width="${width}" height="14" fill="${fill}"/>
 <text x="${PANEL.label + width + 6}" y="${y + 11}">${figure(value)}</text>`;
   });

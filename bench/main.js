@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { figure } from "./stats.js";
 
 const flag = { type: "boolean", default: false };
 const { values: options, positionals } = parseArgs({
@@ -18,8 +19,6 @@ if (unknown) {
   console.error(`no suite named ${unknown}; there are ${known.join(", ")}`);
   process.exit(2);
 }
-
-const figure = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
 function verdict({ value, goal, better }) {
   if (goal === undefined) return "";

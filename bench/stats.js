@@ -12,3 +12,5 @@ export function pssMiB(pids) {
   const kib = (pid) => Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "latin1"))[1]);
   return pids.reduce((sum, pid) => sum + kib(pid), 0) / 1024;
 }
+
+export const figure = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });

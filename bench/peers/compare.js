@@ -14,51 +14,73 @@ if (Object.keys(networkInterfaces()).some((name) => name !== "lo"))
 
 const quick = process.argv.includes("--quick");
 const wanted = process.argv.slice(2).filter((word) => !word.startsWith("--"));
-const report = (work, unit, who, figures) => console.log(JSON.stringify({ work, unit, who, ...figures }));
-const summary = (samples) => ({
-  value: median(samples),
-  p99: samples.length >= 10 ? percentile(samples, 0.99) : undefined,
-});
+const PASSES = quick ? 1 : 3;
 
-async function events() {
-  for (const [system, { name }] of Object.entries(streamSystems())) {
-    const rates = [];
-    for (let run = 0; run < (quick ? 1 : 3); run++) rates.push(await streamRate(system, quick ? 100_000 : 500_000));
-    report("Durable events, publisher to subscriber", "events/s", name, { value: median(rates) });
+/**
+ * Measures everyone several times, each pass beginning with another contender, so that a slow spell of the machine or
+ * a cold start falls on no one alone. `measure` returns `{ [work]: { unit, samples, note? } }`. A figure is the median
+ * of the passes' medians, and its p99 is over all samples.
+ */
+async function inTurns(contenders, passes, measure) {
+  const results = new Map(contenders.map((contender) => [contender, []]));
+  for (let pass = 0; pass < passes; pass++) {
+    const first = pass % contenders.length;
+    for (const contender of [...contenders.slice(first), ...contenders.slice(0, first)]) {
+      console.error(`measuring ${contender.name}, pass ${pass + 1} of ${passes}`);
+      results.get(contender).push(await measure(contender));
+    }
+  }
+  for (const [{ name: who, limit }, runs] of results) {
+    for (const [work, { unit, note }] of Object.entries(runs[0])) {
+      const medians = runs.map((run) => median(run[work].samples));
+      const samples = runs.flatMap((run) => run[work].samples);
+      const p99 = unit === "ms" && samples.length >= 30 ? percentile(samples, 0.99) : undefined;
+      console.log(JSON.stringify({ work, unit, who, limit, value: median(medians), medians, p99, note }));
+    }
   }
 }
 
-async function agents() {
-  for (const agent of [{ ...wakeful(), wakes: true }, claudeCode(), codex(), pi(), { ...bareLoop, limit: true }]) {
-    const { name, limit } = agent;
+const timings = (samples) => ({ unit: "ms", samples });
+
+function events() {
+  const systems = Object.entries(streamSystems()).map(([system, { name }]) => ({ system, name }));
+  return inTurns(systems, quick ? 1 : 5, async ({ system }) => ({
+    "Durable events, publisher to subscriber": {
+      unit: "events/s",
+      samples: [await streamRate(system, quick ? 100_000 : 1_000_000)],
+    },
+  }));
+}
+
+function agents() {
+  const contenders = [{ ...wakeful(), wakes: true }, claudeCode(), codex(), pi(), { ...bareLoop, limit: true }];
+  return inTurns(contenders, PASSES, async (agent) => {
     const rounds = await timeRounds(agent, quick ? 50 : 1025);
-    report("Tool round", "ms", name, { ...summary(rounds.slice(0, 200)), limit });
-    if (!quick) report("Tool round at round 1,000", "ms", name, { ...summary(rounds.slice(975)), limit });
-    if (agent.wakes)
-      report("Command exit to model request", "ms", name, summary(await timeWakes(agent, quick ? 5 : 40)));
-    report("Start to first request", "ms", name, { ...summary(await timeStarts(agent, quick ? 2 : 15)), limit });
-    if (!limit && !quick) report("1 GiB of output", "ms", name, summary(await timeFlood(agent, 3)));
-  }
+    return {
+      "Tool round": timings(rounds.slice(0, 200)),
+      ...(!quick && { "Tool round at round 1,000": timings(rounds.slice(975)) }),
+      ...(agent.wakes && { "Command exit to model request": timings(await timeWakes(agent, quick ? 5 : 30)) }),
+      "Start to first request": timings(await timeStarts(agent, quick ? 2 : 10)),
+      ...(!agent.limit && !quick && { "1 GiB of output": timings(await timeFlood(agent, 1)) }),
+    };
+  });
 }
 
-async function mcp() {
-  for (const server of [
-    { name: "Wakeful", ...WAKEFUL },
-    desktopCommander(),
-    shellServer(),
-    { ...bareExec(), limit: true },
-  ]) {
+function mcp() {
+  const servers = [{ name: "Wakeful", ...WAKEFUL }, desktopCommander(), shellServer(), { ...bareExec(), limit: true }];
+  return inTurns(servers, PASSES, async (server) => {
     const scratch = new Scratch();
-    const { start, echo, p99, rate, wrong } = await measureServer(scratch, server, quick).finally(() =>
+    const { starts, echoes, rate, wrong } = await measureServer(scratch, server, quick).finally(() =>
       scratch.dispose(),
     );
-    const { name, limit } = server;
-    if (wrong > 0 && name === "Wakeful") throw new Error(`${wrong} replies lacked their own output`);
-    const note = wrong > 0 ? `${wrong} replies lacked their output` : undefined;
-    report("MCP server start to tools listed", "ms", name, { value: start, limit });
-    report("MCP echo hi", "ms", name, { value: echo, p99, limit });
-    report("MCP commands, 16 in flight", "commands/s", name, { value: rate, limit, note });
-  }
+    if (wrong > 0 && server.name === "Wakeful") throw new Error(`${wrong} replies lacked their own output`);
+    const note = wrong > 0 ? `${wrong} replies of one pass lacked their output` : undefined;
+    return {
+      "MCP server start to tools listed": timings(starts),
+      "MCP echo hi": timings(echoes),
+      "MCP commands, 16 in flight": { unit: "commands/s", samples: [rate], note },
+    };
+  });
 }
 
 for (const [name, compare] of Object.entries({ events, agents, mcp })) {

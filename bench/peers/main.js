@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { figure } from "../stats.js";
 import { installPeers, PEERS } from "./install.js";
 
 /** How many times better than the best peer Wakeful means to be, where that is not twice. */
@@ -12,7 +13,7 @@ const GOALS = {
   "1 GiB of output": 1,
 };
 
-/** The measurements, each `{ work, unit, who, value, p99?, limit?, note? }`. A `limit` is a bare program, and no peer. */
+/** The measurements, each `{ work, unit, who, value, medians, p99?, limit?, note? }`. A `limit` is a bare program, and no peer. */
 async function measure(words) {
   installPeers();
   const asRoot = process.getuid() === 0 ? [] : ["--map-root-user"];
@@ -29,10 +30,7 @@ async function measure(words) {
   const child = spawn("unshare", ["--net", ...asRoot, ...inside], { env, stdio: ["ignore", "pipe", "inherit"] });
   const exited = once(child, "exit");
   const measured = [];
-  for await (const line of createInterface({ input: child.stdout })) {
-    measured.push(JSON.parse(line));
-    console.error(`measured ${measured.at(-1).who}: ${measured.at(-1).work}`);
-  }
+  for await (const line of createInterface({ input: child.stdout })) measured.push(JSON.parse(line));
   if ((await exited)[0] !== 0) throw new Error("the comparison failed");
   return measured;
 }
@@ -44,8 +42,9 @@ export async function comparePeers(parts, quick) {
     const [ours, ...others] = measured.filter((each) => each.work === work);
     const better = ours.unit.endsWith("/s") ? "higher" : "lower";
     const lead = ({ value }) => (better === "higher" ? ours.value / value : value / ours.value);
-    const rows = [ours, ...others].map(({ who, value, unit, p99, note, limit }) => {
-      const detail = [p99 && `p99 ${p99.toFixed(1)} ms`, note].filter(Boolean).join("; ");
+    const rows = [ours, ...others].map(({ who, value, unit, medians, p99, note, limit }) => {
+      const passes = `passes ${medians.map(figure).join(" | ")}`;
+      const detail = [passes, p99 && `p99 ${p99.toFixed(1)} ms`, note].filter(Boolean).join("; ");
       return { name: who, value, unit, better, detail, limit };
     });
     const ratio = Math.min(...others.filter(({ limit }) => !limit).map(lead));

@@ -15,6 +15,8 @@ const count = Number(countText);
 const load = createRequire(inModules("index.js"));
 const padding = "x".repeat(190);
 
+const finish = () => process.stdout.write("done\n", () => process.exit(0));
+
 const SYSTEMS = {
   async wakeful() {
     const { connect, eventRuns, eventsOf, Publisher } = await import(join(ROOT, "dist/client.js"));
@@ -36,8 +38,21 @@ const SYSTEMS = {
     const connection = await load("nats").connect({ port: Number(port), noAsyncTraces: true });
     await (await connection.jetstreamManager()).streams.add({ name: "bench", subjects: ["bench"], storage: "file" });
     const stream = connection.jetstream();
+    // `stream.publish` makes a timer and a subscription for each message, and its client would be what is measured.
+    const reply = load("nats").createInbox();
+    const batches = [];
+    connection.subscribe(reply, {
+      callback(error, ack) {
+        if (error || ack.json().error) throw error ?? new Error(ack.string());
+        if (--batches[0].left === 0) batches.shift().resolve();
+      },
+    });
     return {
-      publish: (texts) => Promise.all(texts.map((text) => stream.publish("bench", text, { timeout: 60_000 }))),
+      publish: (texts) =>
+        new Promise((resolve) => {
+          batches.push({ left: texts.length, resolve });
+          for (const text of texts) connection.publish("bench", text, { reply });
+        }),
       async subscribe(arrived) {
         const consumer = await stream.consumers.get("bench");
         await consumer.consume({ max_messages: 10_000, callback: (message) => arrived(message.string()) });
@@ -83,12 +98,12 @@ if (role === "publish") {
   };
   await Promise.all(Array.from({ length: LANES }, lane));
   await flush?.();
-  console.log("done");
+  finish();
 } else {
   let next = 0;
   await subscribe((text) => {
     if (text.length !== 200 || Number(text.slice(0, 10)) !== next++)
       throw new Error(`event ${next - 1} arrived as ${text.slice(0, 10)}`);
-    if (next === count) console.log("done");
+    if (next === count) finish();
   });
 }

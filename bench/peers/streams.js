@@ -24,6 +24,28 @@ async function serve(scratch, file, args, readyText) {
   return server;
 }
 
+const redis = (label, appendfsync) => ({
+  name: `Redis Streams ${debianVersion("redis-server")}${label}`,
+  start: (scratch) =>
+    serve(
+      scratch,
+      inDebian("usr/bin/redis-server"),
+      [
+        "--bind",
+        "127.0.0.1",
+        "--port",
+        String(port),
+        "--appendonly",
+        "yes",
+        "--appendfsync",
+        appendfsync,
+        "--save",
+        "",
+      ],
+      "Ready to accept",
+    ),
+});
+
 export const streamSystems = () => ({
   wakeful: { name: "Wakeful", start: (scratch) => scratch.call("daemon_status").then(() => undefined) },
   nats: {
@@ -36,20 +58,12 @@ export const streamSystems = () => ({
         "Server is ready",
       ),
   },
-  redis: {
-    name: `Redis Streams ${debianVersion("redis-server")}`,
-    start: (scratch) =>
-      serve(
-        scratch,
-        inDebian("usr/bin/redis-server"),
-        ["--bind", "127.0.0.1", "--port", String(port), "--appendonly", "yes", "--save", ""],
-        "Ready to accept",
-      ),
-  },
+  redis: redis("", "everysec"),
+  "redis always": redis(", synced", "always"),
 });
 
 async function startEnd(scratch, system, role, count) {
-  const args = [join(import.meta.dirname, "stream-end.js"), system, role, String(count), String(port)];
+  const args = [join(import.meta.dirname, "stream-end.js"), system.split(" ")[0], role, String(count), String(port)];
   const env = { ...scratch.env, WAKEFUL_PEERS: inDebian("..") };
   const child = spawn(process.execPath, args, { env, stdio: ["pipe", "pipe", "inherit"] });
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();

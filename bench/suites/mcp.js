@@ -52,17 +52,12 @@ export async function measureServer(scratch, { args, env, request }, quick) {
   };
   const busyMs = await timed(() => Promise.all(Array.from({ length: IN_FLIGHT }, lane)));
   await client.close();
-  return {
-    start: median(starts),
-    echo: median(echoes),
-    p99: percentile(echoes, 0.99),
-    rate: calls / (busyMs / 1000),
-    wrong,
-  };
+  return { starts, echoes, rate: calls / (busyMs / 1000), wrong };
 }
 
-function rowsOf(label, { start, echo, p99, rate }, goals = {}) {
-  const detail = `p99 ${p99.toFixed(1)} ms`;
+function rowsOf(label, { starts, echoes, rate }, goals = {}) {
+  const [start, echo] = [starts, echoes].map(median);
+  const detail = `p99 ${percentile(echoes, 0.99).toFixed(1)} ms`;
   return [
     { name: `${label}: start to tools listed`, value: start, unit: "ms", goal: goals.start, better: "lower" },
     { name: `${label}: echo hi`, value: echo, unit: "ms", goal: goals.echo, better: "lower", detail },
