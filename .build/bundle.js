@@ -2,7 +2,9 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { setFlagsFromString } from "node:v8";
 import { build } from "esbuild";
 
 process.chdir(join(import.meta.dirname, ".."));
@@ -27,6 +29,18 @@ const asModules = {
   format: "esm",
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
 };
+
+/** Processes that someone waits for are CommonJS, which Node starts sooner. */
+const asCommonJs = {
+  ...forNode,
+  format: "cjs",
+  outExtension: { ".js": ".cjs" },
+  banner: { js: '"use strict";' },
+  define: { ...forNode.define, "import.meta.dirname": "__dirname" },
+};
+
+/** What `src/cli/start.ts` loads. */
+const FROM_BYTECODE = { verbs: "src/cli/main.ts", mcp: "src/mcp/server.ts", setup: "src/cli/hosts/setup/index.ts" };
 
 /** What only a few verbs load stays out of the command line's bundle, which every verb has to parse. */
 const keptApart = {
@@ -57,22 +71,13 @@ await Promise.all([
     ...asModules,
     entryPoints: { client: "src/client/index.ts", "agent-driver": "actors/work/harnesses/driver/main.ts" },
   }),
-  // Processes that someone waits for are CommonJS, which Node starts sooner.
+  build({ ...asCommonJs, entryPoints: { cli: "src/cli/start.ts", keeper: "shell-host/keeper/main.ts" } }),
   build({
-    ...forNode,
-    format: "cjs",
-    outExtension: { ".js": ".cjs" },
-    banner: { js: '"use strict"; const importModule = (url) => import(url);' },
-    define: { ...forNode.define, "import.meta.dirname": "__dirname" },
+    ...asCommonJs,
     // `import()` would start the ES module loader, and have it scan the whole bundle for exports.
     supported: { "dynamic-import": false },
     plugins: [keptApart],
-    entryPoints: {
-      cli: "src/cli/main.ts",
-      mcp: "src/mcp/server.ts",
-      setup: "src/cli/hosts/setup/index.ts",
-      keeper: "shell-host/keeper/main.ts",
-    },
+    entryPoints: FROM_BYTECODE,
   }),
   build({
     bundle: true,
@@ -85,11 +90,25 @@ await Promise.all([
 ]);
 chmodSync("dist/cli.cjs", 0o755);
 
+/** Loads a source file here, which Node 20 cannot do by itself. */
+async function loadSource(path) {
+  const outfile = join(process.cwd(), "dist", `for-build-${basename(path, ".ts")}.js`);
+  await build({ ...asModules, outdir: undefined, outfile, entryPoints: [path] });
+  return import(pathToFileURL(outfile)).finally(() => rmSync(outfile));
+}
+
 // Tool schemas are worked out here, so that no client or actor has to load zod.
-await build({ ...asModules, entryPoints: { describe: "src/operations/describe.ts" } });
-const { describeOperations } = await import("../dist/describe.js");
-rmSync("dist/describe.js");
+const { describeOperations } = await loadSource("src/operations/describe.ts");
 writeFileSync("dist/catalogue.json", JSON.stringify(describeOperations()));
+
+const { scriptOf } = await loadSource("src/cli/compiled.ts");
+for (const name of Object.keys(FROM_BYTECODE)) {
+  // V8 would otherwise compile a function only when it is called. Bytecode is good only under the flags it was saved with.
+  setFlagsFromString("--no-lazy");
+  const script = scriptOf(`dist/${name}.cjs`);
+  setFlagsFromString("--lazy");
+  writeFileSync(`dist/${name}.cjs.bytecode`, script.createCachedData());
+}
 
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", ".build/tsconfig.types.json"], {
   stdio: "inherit",

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from "commander";
 import { errorLine } from "../protocol/errors.ts";
 import { runVerb } from "./dispatch.ts";

@@ -6,7 +6,7 @@ import type { DaemonStatus } from "../../operations/daemon.ts";
 import { printJson, printLine } from "../terminal/output.ts";
 import { style } from "../terminal/style.ts";
 
-/** A real `import()`, from the build: in this bundle any other becomes `require`, which cannot load the daemon. */
+/** A real `import()`, from `start.ts`: in this bundle any other becomes `require`, which cannot load the daemon. */
 declare function importModule(url: string): Promise<unknown>;
 
 function welcome({ pid, home }: DaemonStatus): string {
