@@ -87,10 +87,12 @@ export class LiveSession {
   /** Looks at the inbox: now if the session is idle, otherwise at its next step. */
   noticeInbox(): void {
     this.#inboxMayHoldNews = true;
+    // Followers hear afterwards, so that their queries do not hold up a wake.
+    const note = (): void => this.#loop.noteChange(this.state);
     this.#enqueue(async () => {
-      if (this.#inboxMayHoldNews && this.state.phase.is === "idle") void this.feed([]);
+      if (this.#inboxMayHoldNews && this.state.phase.is === "idle") void this.feed([]).then(note);
+      else note();
     });
-    this.#loop.noteChange(this.state);
   }
 
   async surroundings(): Promise<Surroundings> {
