@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { BoundedMap } from "../../src/lib/bounded-map.ts";
 import { isFromEarlierBoot } from "../../src/lib/processes.ts";
 import { plural } from "../../src/lib/wording.ts";
 import type { CommandWithOutput } from "../../src/protocol/commands.ts";
@@ -29,7 +30,7 @@ export function familyOf({ command, leader, leftovers = [] }: CommandRecord): Fa
 export class Endings {
   readonly #shell: Shell;
   /** The shell state left by commands whose `bash` call was cancelled, in case it is repeated. */
-  readonly #unclaimed = new Map<string, string>();
+  readonly #unclaimed = new BoundedMap<string, string>(MAX_UNCLAIMED_REPORTS);
   #acks: string[] = [];
 
   constructor(shell: Shell) {
@@ -56,10 +57,7 @@ export class Endings {
 
     if (report && record.foreground)
       record.command = withNote(record.command, this.#shell.states.carry(record, report));
-    else if (report && record.abandoned) {
-      if (this.#unclaimed.size >= MAX_UNCLAIMED_REPORTS) this.#unclaimed.clear();
-      this.#unclaimed.set(id, report);
-    }
+    else if (report && record.abandoned) this.#unclaimed.set(id, report);
     await this.#commit(tracked, {
       record,
       output: exit.output === undefined ? undefined : Buffer.from(exit.output, "base64"),

@@ -1,9 +1,9 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { isHostGone } from "../../src/lib/host-id.ts";
 import { isRunning } from "../../src/lib/processes.ts";
 import { messageOf } from "../../src/protocol/errors.ts";
 import type { Write } from "../../src/protocol/store/index.ts";
+import { isGone } from "../hosts/hosts.ts";
 import type { Shell } from "../shell.ts";
 
 const DAY_MS = 86_400_000;
@@ -63,7 +63,7 @@ export class Retention {
   /** Otherwise only an heir clears up after a host, and in many a project none ever comes. */
   async #forgetGoneHosts(): Promise<void> {
     const { host, states } = this.#shell;
-    const gone = (await host.query("host.all")).filter((owner) => isHostGone(owner.slice("host:".length)));
+    const gone = (await host.query("host.all")).filter(isGone);
     while (gone.length > 0) {
       const owners = gone.splice(0, HOSTS_PER_COMMIT);
       await host.commit(owners.map((owner): Write => ["host.prune", owner]));

@@ -1,9 +1,8 @@
 import { projectOf } from "../../src/lib/git-folders.ts";
-import type { Caller } from "../../src/protocol/callers.ts";
+import { type Caller, isTrusted } from "../../src/protocol/callers.ts";
 import { Refusal } from "../../src/protocol/errors.ts";
 import type { CommandRecord } from "../../src/protocol/store/commands.ts";
 import type { Tracked } from "../commands/tracked.ts";
-import { isTrusted } from "../launch/environment.ts";
 import type { Shell } from "../shell.ts";
 
 type Use = "read" | "stop" | "write to";

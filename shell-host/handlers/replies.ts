@@ -1,11 +1,10 @@
 import { redact } from "../../src/lib/credentials.ts";
-import type { Caller } from "../../src/protocol/callers.ts";
+import { type Caller, isTrusted } from "../../src/protocol/callers.ts";
 import type { CommandWithOutput } from "../../src/protocol/commands.ts";
 import type { StoredCommand } from "../../src/protocol/store/commands.ts";
 import type { Write } from "../../src/protocol/store/index.ts";
 import { hasEnded } from "../commands/tracked.ts";
 import { acknowledges } from "../hosts/hosts.ts";
-import { isTrusted } from "../launch/environment.ts";
 import { keysKnownTo } from "../launch/guards.ts";
 import type { Shell } from "../shell.ts";
 

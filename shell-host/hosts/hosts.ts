@@ -1,5 +1,6 @@
 import type { AnyHandlers, Call, Handlers } from "../../src/actor/handlers.ts";
 import type { Host } from "../../src/actor/host.ts";
+import { BoundedMap } from "../../src/lib/bounded-map.ts";
 import { projectOf } from "../../src/lib/git-folders.ts";
 import { isHostGone } from "../../src/lib/host-id.ts";
 import { endedCommandOf, REPORTING_TOOLS } from "../../src/lib/tool-result.ts";
@@ -7,7 +8,7 @@ import { Waiters } from "../../src/lib/waiters.ts";
 import type { hostOperations } from "../../src/operations/hosts.ts";
 import type { Output, Parsed } from "../../src/operations/index.ts";
 import type { Signal } from "../../src/protocol/actors.ts";
-import type { Caller, Owner } from "../../src/protocol/callers.ts";
+import { type Caller, hostOf, type Owner } from "../../src/protocol/callers.ts";
 import type { InboxEntry, Watch } from "../../src/protocol/inbox.ts";
 import type { Write } from "../../src/protocol/store/index.ts";
 import { Loans } from "./loans.ts";
@@ -21,7 +22,11 @@ type HostOperation = keyof typeof hostOperations;
 
 /** Whether this caller confirms what it was told, so that its notices must stay in the inbox until then. */
 export function acknowledges({ door, owner }: Caller): boolean {
-  return door === "mcp" && owner.startsWith("host:");
+  return door === "mcp" && hostOf(owner) !== undefined;
+}
+
+export function isGone(owner: Owner): boolean {
+  return isHostGone(hostOf(owner) ?? "");
 }
 
 /** Gets each notice to its MCP host once, by whichever route asks first. */
@@ -36,7 +41,7 @@ export class Hosts {
    * Watches for which no hook holds a host's turn open: inherited ones, and those whose hook the person interrupted.
    * Otherwise one server left watched would hang the end of every later turn.
    */
-  readonly #waived = new Set<string>();
+  readonly #waived = new BoundedMap<string, true>(MAX_WAIVED);
 
   constructor(host: Host, onGone: (owner: Owner) => void) {
     this.#host = host;
@@ -105,7 +110,7 @@ export class Hosts {
     const known = await this.#host.query("host.list", { project });
     const isNew = !known.includes(owner);
     if (onlyIfNew && !isNew) return 0;
-    const gone = known.filter((other) => other !== owner && isHostGone(other.slice("host:".length)));
+    const gone = known.filter((other) => other !== owner && isGone(other));
     for (const from of gone) {
       this.#onGone(from);
       this.#waive(await this.#host.query("watch.list", { owner: from }));
@@ -178,8 +183,7 @@ export class Hosts {
   }
 
   #waive(watches: Watch[]): void {
-    for (const { id } of watches) this.#waived.add(id);
-    for (const oldest of this.#waived) if (this.#waived.size > MAX_WAIVED) this.#waived.delete(oldest);
+    for (const { id } of watches) this.#waived.set(id, true);
   }
 
   #lendSome(owner: Owner, entries: InboxEntry[], maxChars: number): Output<"host_claim"> {

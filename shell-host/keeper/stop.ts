@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import treeKill from "tree-kill";
 import { HAS_PROC, isRunning, type ProcessInfo } from "../../src/lib/processes.ts";
+import { findProgram } from "../../src/lib/programs.ts";
 import type { Family, Swept } from "../wire/messages.ts";
 import { membersOf, send, sheltersDaemon } from "./family.ts";
 
@@ -14,9 +13,7 @@ const MAX_PAUSE_MS = 100;
 const MAX_WALKED_PROCESSES = 32;
 
 /** tree-kill cannot cope without the program that it lists children with. */
-const canWalk = (process.env.PATH ?? "")
-  .split(":")
-  .some((folder) => existsSync(join(folder, HAS_PROC ? "ps" : "pgrep")));
+const canWalk = findProgram(HAS_PROC ? "ps" : "pgrep") !== undefined;
 let walking = 0;
 
 /** Signals each member once: the leader's group as a whole, which a fork cannot slip past, then the others. */

@@ -1,6 +1,6 @@
 import type { Config } from "../../src/config/schema.ts";
 import { withoutSecrets } from "../../src/lib/credentials.ts";
-import { type Caller, COMMAND_MARKER, type Environment, type Identity } from "../../src/protocol/callers.ts";
+import { type Caller, COMMAND_MARKER, type Environment, type Identity, isTrusted } from "../../src/protocol/callers.ts";
 
 const NO_PAGER = {
   PAGER: "cat",
@@ -25,11 +25,6 @@ const NO_TERMINAL = {
 
 /** These describe the caller's own shell or command. A profile named by BASH_ENV has already shaped the environment. */
 const NOT_INHERITED = ["_", "PWD", "OLDPWD", "BASH_ENV", COMMAND_MARKER, "WAKEFUL_SESSION_ID", "WAKEFUL_WORK_ITEM_ID"];
-
-/** The person and the daemon's own work may see provider keys. */
-export function isTrusted({ kind }: Identity): boolean {
-  return kind === "person" || kind === "system";
-}
 
 export function environmentOf(caller: Caller, hasPty: boolean, config: Config, home: string): Environment {
   const env: Environment = isTrusted(caller) ? { ...caller.env } : withoutSecrets(caller.env, config);

@@ -6,10 +6,9 @@ import type { Config } from "../../src/config/schema.ts";
 import { secretsOf } from "../../src/lib/credentials.ts";
 import { projectOf } from "../../src/lib/git-folders.ts";
 import type { ToolUse } from "../../src/lib/permissions/index.ts";
-import type { Caller } from "../../src/protocol/callers.ts";
+import { type Caller, isTrusted } from "../../src/protocol/callers.ts";
 import { Refusal } from "../../src/protocol/errors.ts";
 import type { Tracked } from "../commands/tracked.ts";
-import { isTrusted } from "./environment.ts";
 
 const MAX_TYPED_CHARS = 64 * 1024;
 

@@ -7,14 +7,14 @@ import { resolveDirectory } from "../../src/lib/paths.ts";
 import { confine } from "../../src/lib/sandbox.ts";
 import { shellWord } from "../../src/lib/shell-words.ts";
 import { clip } from "../../src/lib/wording.ts";
-import type { Caller, Environment } from "../../src/protocol/callers.ts";
+import { type Caller, type Environment, isTrusted } from "../../src/protocol/callers.ts";
 import { Refusal } from "../../src/protocol/errors.ts";
 import type { CommandRecord } from "../../src/protocol/store/commands.ts";
 import type { Shell } from "../shell.ts";
 import { afterShell, BASH } from "../wire/bash.ts";
 import type { Launch } from "../wire/messages.ts";
 import { branding } from "./brand.ts";
-import { environmentOf, identityVariables, isTrusted } from "./environment.ts";
+import { environmentOf, identityVariables } from "./environment.ts";
 import { enforceRules, keysKnownTo } from "./guards.ts";
 import { handoverOf, LAUNCHER } from "./launcher.ts";
 

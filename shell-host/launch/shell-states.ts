@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
+import { BoundedMap } from "../../src/lib/bounded-map.ts";
 import { readText, writePrivately } from "../../src/lib/files.ts";
 import { idFromRequest } from "../../src/lib/ids.ts";
 import type { Caller, Owner } from "../../src/protocol/callers.ts";
@@ -24,7 +25,7 @@ interface ShellState {
 /** What carries over from one of an owner's foreground commands to the next. Each state is a private file. */
 export class ShellStates {
   readonly #folder: string;
-  readonly #cache = new Map<Owner, ShellState>();
+  readonly #cache = new BoundedMap<Owner, ShellState>(MAX_CACHED);
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -88,7 +89,6 @@ export class ShellStates {
   #read(owner: Owner): ShellState {
     let state = this.#cache.get(owner);
     if (!state) {
-      if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
       state = JSON.parse(readText(this.#pathOf(owner)) ?? '{"variables":{}}') as ShellState;
       this.#cache.set(owner, state);
     }

@@ -1,5 +1,6 @@
 import type { Remote } from "comlink";
 import type { Settings } from "../config/schema.ts";
+import { BoundedMap } from "../lib/bounded-map.ts";
 import { newRequestId } from "../lib/ids.ts";
 import type { Input, OperationName, Output } from "../operations/index.ts";
 import type { ActorBoot, DaemonPort, LogLevel } from "../protocol/actors.ts";
@@ -27,7 +28,7 @@ export class Host {
   readonly crashed: boolean;
   readonly system: Caller;
   readonly #daemon: Remote<DaemonPort>;
-  readonly #settings = new Map<string | undefined, Promise<Settings>>();
+  readonly #settings = new BoundedMap<string | undefined, Promise<Settings>>(MAX_CACHED_SETTINGS);
 
   constructor(daemon: Remote<DaemonPort>, { home, restarts, crashed }: ActorBoot) {
     this.#daemon = daemon;
@@ -84,7 +85,6 @@ export class Host {
   settings(cwd?: string): Promise<Settings> {
     let settings = this.#settings.get(cwd);
     if (!settings) {
-      if (this.#settings.size >= MAX_CACHED_SETTINGS) this.#settings.clear();
       settings = this.#daemon.settings(cwd).then((outcome) => unwrap(outcome) as Settings);
       settings.catch(() => this.#settings.delete(cwd));
       this.#settings.set(cwd, settings);

@@ -1,5 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { missedSlots, slotsOf } from "../lib/schedules.ts";
-import { Waiters } from "../lib/waiters.ts";
 import type { Schedule } from "../protocol/automation.ts";
 import type { NewEvent } from "../protocol/events/log.ts";
 import type { Write } from "../protocol/store/index.ts";
@@ -43,6 +43,6 @@ export async function runSchedules(host: Host, owner: string, jobs: Job[], signa
     }
     if (writes.length > 0) await persistently(() => host.commit(writes, events));
     const untilDue = Math.min(...timers.map(({ due }) => due)) - Date.now();
-    await new Waiters().wait("never", signal, Math.min(untilDue, LOOK_AT_CLOCK_MS));
+    await sleep(Math.max(0, Math.min(untilDue, LOOK_AT_CLOCK_MS)), undefined, { signal }).catch(() => {});
   }
 }

@@ -36,16 +36,6 @@ export function resolveDirectory(base: string, path: string | undefined): string
   return directory;
 }
 
-/** The folders of our own PATH. A relative one would depend on where we stand, and is left out. */
-export function pathFolders(): string[] {
-  return (process.env.PATH ?? "").split(":").filter(isAbsolute);
-}
-
-export function findProgram(name: string, folders = pathFolders()): string | undefined {
-  const isProgram = (stats: Stats | undefined): unknown => stats?.isFile() && stats.mode & 0o111;
-  return folders.map((folder) => resolve(folder, name)).find((path) => isProgram(statOf(path)));
-}
-
 /** None for a folder that cannot be listed. */
 export function entriesOf(directory: string): Dirent[] {
   try {

@@ -5,7 +5,8 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { Environment, Sandbox } from "../protocol/callers.ts";
 import { messageOf, Refusal } from "../protocol/errors.ts";
-import { findProgram, isWithin, pathFolders, physicalPath, statOf } from "./paths.ts";
+import { isWithin, physicalPath, statOf } from "./paths.ts";
+import { findProgram, pathFolders } from "./programs.ts";
 import { isPlainEntry, layoutOf, linkedWorktreeOf, SEALED_NAMES } from "./sandbox-layout.ts";
 import { oneLine } from "./wording.ts";
 

@@ -50,3 +50,12 @@ export function sessionOwner(sessionId: string): Owner {
 export function sessionOf(owner: Owner): string | undefined {
   return owner.startsWith("session:") ? owner.slice("session:".length) : undefined;
 }
+
+/** The person, and the daemon acting on config that the person wrote. No rule binds them, and they may see keys. */
+export function isTrusted({ kind }: Identity): boolean {
+  return kind === "person" || kind === "system";
+}
+
+export function hostOf(owner: Owner): string | undefined {
+  return owner.startsWith("host:") ? owner.slice("host:".length) : undefined;
+}

@@ -8,7 +8,7 @@ import { resolveDirectory } from "../../../src/lib/paths.ts";
 import { assertSandboxAvailable } from "../../../src/lib/sandbox.ts";
 import { Turns } from "../../../src/lib/turns.ts";
 import type { Parsed } from "../../../src/operations/index.ts";
-import { sessionOwner } from "../../../src/protocol/callers.ts";
+import { isTrusted, sessionOwner } from "../../../src/protocol/callers.ts";
 import { Refusal } from "../../../src/protocol/errors.ts";
 import type { Notice } from "../../../src/protocol/inbox.ts";
 import type { SessionSetup, SessionState } from "../../../src/protocol/session-state.ts";
@@ -27,7 +27,6 @@ import {
   assertWithinProject,
   creatorOf,
   isLooser,
-  isTrusted,
 } from "./rights.ts";
 import { steer } from "./steer.ts";
 

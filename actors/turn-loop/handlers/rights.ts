@@ -4,16 +4,11 @@ import { realpathSync } from "node:fs";
 import type { Config } from "../../../src/config/schema.ts";
 import { projectOf } from "../../../src/lib/git-folders.ts";
 import { dollars } from "../../../src/lib/wording.ts";
-import type { Caller } from "../../../src/protocol/callers.ts";
+import { type Caller, isTrusted } from "../../../src/protocol/callers.ts";
 import { Refusal } from "../../../src/protocol/errors.ts";
 import type { SessionState } from "../../../src/protocol/session-state.ts";
 import { MODES, type Mode } from "../../../src/protocol/sessions.ts";
 import type { Loop } from "../loop.ts";
-
-/** `system` acts on config that the person wrote. */
-export function isTrusted({ kind }: Caller): boolean {
-  return kind === "person" || kind === "system";
-}
 
 export function isLooser(mode: Mode, than: Mode): boolean {
   return MODES.indexOf(mode) > MODES.indexOf(than);

@@ -1,5 +1,7 @@
 // The operations that change a session which exists.
+
 import type { Call, Handlers } from "../../../src/actor/handlers.ts";
+import { isTrusted } from "../../../src/protocol/callers.ts";
 import { isRefusal, Refusal } from "../../../src/protocol/errors.ts";
 import { type SessionState, stopOf } from "../../../src/protocol/session-state.ts";
 import type { Mode, Session } from "../../../src/protocol/sessions.ts";
@@ -8,7 +10,7 @@ import type { Input } from "../machine/inputs.ts";
 import { resolveTarget } from "../providers/index.ts";
 import type { LiveSession } from "../sessions/live-session.ts";
 import { messageWrite, recordReceipt, senderOf } from "./messages.ts";
-import { assertMayBudget, assertMayLoosen, assertMaySteer, assertOpen, isTrusted } from "./rights.ts";
+import { assertMayBudget, assertMayLoosen, assertMaySteer, assertOpen } from "./rights.ts";
 
 type Names =
   "session_send" | "session_resume" | "session_interrupt" | "session_compact" | "session_close" | "permissions_mode";

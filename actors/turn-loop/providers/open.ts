@@ -1,5 +1,6 @@
 import type { ApiName, ModelTarget } from "../../../src/config/model-target.ts";
 import type { Config } from "../../../src/config/schema.ts";
+import { BoundedMap } from "../../../src/lib/bounded-map.ts";
 import { anthropic } from "./apis/anthropic.ts";
 import type { Api, Draft } from "./apis/api.ts";
 import { chat } from "./apis/chat.ts";
@@ -15,12 +16,11 @@ const APIS: Record<ApiName, Api> = { anthropic, "openai-chat": chat, "openai-res
 const MAX_ENCODERS = 64;
 
 /** Shared, so that opening a model again finds its messages already serialised. */
-const encoders = new Map<string, Encoder>();
+const encoders = new BoundedMap<string, Encoder>(MAX_ENCODERS);
 
 function encoderFor(profile: Profile): Encoder {
   const key = JSON.stringify(profile);
   const encoder = encoders.get(key) ?? new Encoder(APIS[profile.api], profile);
-  if (encoders.size >= MAX_ENCODERS) encoders.clear();
   encoders.set(key, encoder);
   return encoder;
 }

@@ -1,3 +1,4 @@
+import { BoundedMap } from "../../../src/lib/bounded-map.ts";
 import { renderNotice } from "../../../src/lib/channels.ts";
 import type { Step } from "../../../src/protocol/session-views.ts";
 import type { Message, UserMessage } from "../../../src/protocol/transcript.ts";
@@ -6,13 +7,12 @@ import type { ModelRequest } from "../providers/model.ts";
 type Frame = ModelRequest["frame"];
 
 const MAX_SHARED_FRAMES = 16;
-const frames = new Map<string, Frame>();
+const frames = new BoundedMap<string, Frame>(MAX_SHARED_FRAMES);
 
 /** Sessions of one project have the same prompt and tools, and so share them, serialised form included. */
 function frameOf(system: string, tools: string): Frame {
   const key = `${system}\0${tools}`;
   const frame = frames.get(key) ?? { system, tools: JSON.parse(tools) };
-  if (frames.size >= MAX_SHARED_FRAMES) frames.clear();
   frames.set(key, frame);
   return frame;
 }

@@ -3,6 +3,7 @@ import type { Config, Settings } from "../../../src/config/schema.ts";
 import { secretsOf } from "../../../src/lib/credentials.ts";
 import { type Caller, sessionOwner } from "../../../src/protocol/callers.ts";
 import type { SessionState } from "../../../src/protocol/session-state.ts";
+import { GATE_KINDS } from "../../../src/protocol/triggers.ts";
 import { patiently } from "../patiently.ts";
 import { openModel } from "../providers/index.ts";
 import type { Model } from "../providers/model.ts";
@@ -55,10 +56,5 @@ export async function surroundingsOf(
 
 /** If the hooks actor cannot say, every point is asked, and so a guard that is down refuses. */
 function hookPointsOf(host: Host, cwd: string): Promise<string[]> {
-  return patiently(() => host.call("hook_points", { cwd })).catch(() => [
-    "core.tool.pre",
-    "core.subagent.pre",
-    "core.compaction.gate",
-    "core.turn.end",
-  ]);
+  return patiently(() => host.call("hook_points", { cwd })).catch(() => [...GATE_KINDS]);
 }

@@ -1,7 +1,7 @@
 // What `admin doctor` says of the agents that do the work: models and outside harnesses.
 
 import { isAbsolute } from "node:path";
-import { findProgram } from "../../lib/paths.ts";
+import { findProgram } from "../../lib/programs.ts";
 import type { OutsideHarness } from "../../operations/harnesses.ts";
 import type { ModelCheck } from "../../operations/models.ts";
 import type { Check, Finding } from "../hosts/setup/doctor.ts";
