@@ -29,5 +29,5 @@ test.each([
 
 test("a rate limit parks the item", async () => {
   const id = await start("acp", [[{ fail: { code: -32603, message: "Rate limit exceeded" } }]]);
-  expect((await reach(wakeful, id, "rate_limited")).workers[0].parked.reason).toContain("Rate limit exceeded");
+  expect((await reach(wakeful, id, "rate_limited")).workers.at(-1).parked.reason).toContain("Rate limit exceeded");
 });

@@ -72,7 +72,7 @@ test("a usage limit parks the item until it resets", async () => {
   const resetsAt = Math.floor(Date.now() / 1000) + 3600;
   const line = { type: "rate_limit_event", rate_limit_info: { status: "rejected", resetsAt } };
   const id = await start("claude", [[{ line }, { fail: { api_error_status: 429, result: "Limit reached" } }]]);
-  expect((await reach(wakeful, id, "rate_limited")).workers[0].parked.until_ms).toBe(resetsAt * 1000);
+  expect((await reach(wakeful, id, "rate_limited")).workers.at(-1).parked.until_ms).toBe(resetsAt * 1000);
 });
 
 test.each([
