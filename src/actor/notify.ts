@@ -1,4 +1,4 @@
-import { unattendedEnvironment } from "../lib/environment.ts";
+import { unattendedAgentEnvironment } from "../lib/environment.ts";
 import type { Input } from "../operations/index.ts";
 import type { Problem, Target } from "../protocol/automation.ts";
 import { isRefusal } from "../protocol/errors.ts";
@@ -11,7 +11,7 @@ export type Block = Omit<Input<"session_notify">, "session">;
 export async function openSession(host: Host, target: Target): Promise<string> {
   const open = await host.query("session.find_open", target.name);
   if (open) return open;
-  const caller = { ...host.system, env: unattendedEnvironment((await host.settings()).config) };
+  const caller = { ...host.system, env: unattendedAgentEnvironment((await host.settings()).config, host.home) };
   return (await persistently(() => host.call("session_open", target, { caller }))).id;
 }
 

@@ -3,6 +3,7 @@
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import type { Environment } from "../protocol/callers.ts";
+import { builtInProvider, type ProviderConfig, providerNames, readKeys, variablesOf } from "./credentials.ts";
 import { gitRootOf } from "./git-folders.ts";
 import { matchesGlob } from "./globs.ts";
 import { isWithin } from "./paths.ts";
@@ -14,6 +15,10 @@ const OF_THE_LOGIN = [
   /^((HTTPS?|NO)_PROXY|(https?|no)_proxy|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/,
 ];
 
+interface Passing {
+  daemon: { pass_env: string[] };
+}
+
 function pathWithoutProject({ PATH = "", PWD, VIRTUAL_ENV }: NodeJS.ProcessEnv): string {
   // A home directory that is itself a repository is no project.
   const projects = [PWD && gitRootOf(PWD), VIRTUAL_ENV].filter((root) => root && !isWithin(root, homedir()));
@@ -23,10 +28,23 @@ function pathWithoutProject({ PATH = "", PWD, VIRTUAL_ENV }: NodeJS.ProcessEnv):
   return kept.join(":") || "/usr/bin:/bin";
 }
 
-/** For hooks, HTTP callers and the sessions that triggers create. */
-export function unattendedEnvironment({ daemon }: { daemon: { pass_env: string[] } }): Environment {
+/** For hooks, and for commands that are started over HTTP. */
+export function unattendedEnvironment({ daemon }: Passing): Environment {
   const isPassed = (name: string): boolean =>
     OF_THE_LOGIN.some((names) => names.test(name)) || daemon.pass_env.some((glob) => matchesGlob(glob, name));
   const passed = Object.entries(process.env as Environment).filter(([name]) => isPassed(name));
   return { PATH: pathWithoutProject(process.env), ...Object.fromEntries(passed) };
+}
+
+/**
+ * For the sessions that triggers and HTTP callers create. A provider with no stored key is reached as the daemon would
+ * reach it. As in any session, that key goes to no command.
+ */
+export function unattendedAgentEnvironment(config: Passing & ProviderConfig, home: string): Environment {
+  const stored = readKeys(home);
+  const names = providerNames(config)
+    .filter((provider) => !Object.hasOwn(stored, provider))
+    .flatMap((provider) => [builtInProvider(provider)?.base_url_env, ...variablesOf(provider, process.env, config)]);
+  const ofProviders = Object.entries(process.env as Environment).filter(([name]) => names.includes(name));
+  return { ...unattendedEnvironment(config), ...Object.fromEntries(ofProviders) };
 }

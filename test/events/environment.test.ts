@@ -33,16 +33,21 @@ test("hooks, triggered sessions and HTTP callers get the login's variables and p
   }
 });
 
-test("a triggered session spends the key of whoever started the daemon only if pass_env names it", async () => {
+test("a triggered or HTTP session takes the daemon's key unless one is stored, and no command gets it", async () => {
   const key = "made-up-starters-key";
-  const { wakeful, configure } = await agentScratch(["ok"], { config: FORWARD, key, env: { [KEY_VARIABLE]: key } });
+  const script = ({ results }) => (results.length > 0 ? "done" : runs(`echo "[$${KEY_VARIABLE}]"`));
+  const { wakeful, model } = await agentScratch(script, { config: FORWARD, key, env: { [KEY_VARIABLE]: key } });
   await wakeful.call("fire_trigger", { name: "go" });
-  expect((await eventually(wakeful, "triggers.hook_completed"))[0].payload.error).toContain("wakeful admin auth");
+  await overHttp(wakeful, "session_start", { prompt: "go" });
+  await eventually(wakeful, "core.turn.end", 2);
+  const outputs = model.requests.flatMap(({ results }) => results).map(({ text }) => text.split("\n")[1]);
+  expect(outputs).toEqual(["[]", "[]"]);
+  const direct = await overHttp(wakeful, "bash", { command: `echo "[$${KEY_VARIABLE}]"` });
+  expect((await direct.json()).output).toBe("[]\n");
 
-  configure(`[daemon]\npass_env = ["${KEY_VARIABLE}"]\n${FORWARD}`);
-  await wakeful.call("reload_config");
-  await wakeful.call("fire_trigger", { name: "go" });
-  expect((await eventually(wakeful, "core.turn.end"))[0].payload.data.outcome).toBe("done");
+  await wakeful.call("store_key", { provider: "scripted", key: "made-up-stored-key" });
+  await overHttp(wakeful, "session_start", { prompt: "go" });
+  expect((await eventually(wakeful, "session.paused"))[0].payload.reason).toContain("401");
 });
 
 test("an item that is started from the page runs in the environment of the person who filed it", async () => {

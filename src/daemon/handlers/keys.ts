@@ -1,7 +1,7 @@
 import type { Handlers } from "../../actor/handlers.ts";
 import { resolveTarget } from "../../config/model-target.ts";
 import { baseUrlOf, isWellFormedKey, providerNames, readKeys, variablesOf, writeKey } from "../../lib/credentials.ts";
-import { unattendedEnvironment } from "../../lib/environment.ts";
+import { unattendedAgentEnvironment } from "../../lib/environment.ts";
 import type { ModelCheck, modelOperations, ProviderKey } from "../../operations/models.ts";
 import type { Target } from "../../protocol/automation.ts";
 import type { Caller } from "../../protocol/callers.ts";
@@ -40,7 +40,7 @@ export function keyHandlers({ home, configuration }: Core): Pick<Handlers<"daemo
         "target" in entry && entry.target ? entry.target : [],
       );
       const byName = new Map(targets.map((target) => [target.name, target]));
-      const env = unattendedEnvironment(configuration.current);
+      const env = unattendedAgentEnvironment(configuration.current, home);
       const unattended = [...byName].map(([name, target]) => checkModel(name, target, env));
       return [checkModel(null, caller, caller.env), ...unattended];
     },
