@@ -53,7 +53,7 @@ test(`memory, descriptors, threads, disk, tables and folders level off over ${MI
   const { messages, results, fires, items } = load.acknowledged;
   const kept = tablesOf(wakeful.home).filter(({ name }) => ITEM_TABLES.includes(name));
   const kib_per_item = kept.reduce((sum, { kib }) => sum + kib, 0) / items.length;
-  console.log(Object.fromEntries([...resources, ...entries]), {
+  console.log(Object.fromEntries(resources), Object.fromEntries(entries), {
     turns: messages.length,
     host_commands: results.length,
     fires: fires.length,
