@@ -11,15 +11,19 @@ import { median, percentile } from "../stats.js";
 
 const ACTOR_GOAL = 416_000;
 const OUTSIDE_GOAL = 274_000;
-const REPEATS = 3;
+const REPEATS = 5;
 /** Retention would otherwise remove what the last measurement is meant to have stored. */
 const CONFIG = "[events]\nmax_mb = 100000";
 
-async function rate(name, goal, measure) {
-  const rates = [];
-  for (let repeat = 0; repeat < REPEATS; repeat++) rates.push(await measure());
-  const detail = `median of ${rates.map((one) => `${Math.round(one / 1000)}k`).join(", ")}`;
-  return { name, value: median(rates), unit: "events/s", goal, better: "higher", detail };
+/** Takes the measures in turn, so that a slow spell of the machine falls on all of them. */
+async function rates(goal, measures) {
+  const results = Object.keys(measures).map((name) => ({ name, samples: [] }));
+  for (let repeat = 0; repeat < REPEATS; repeat++)
+    for (const { name, samples } of results) samples.push(await measures[name]());
+  return results.map(({ name, samples }) => {
+    const detail = `median of ${samples.map((one) => `${Math.round(one / 1000)}k`).join(", ")}`;
+    return { name, value: median(samples), unit: "events/s", goal, better: "higher", detail };
+  });
 }
 
 function latency(name, samples, goal) {
@@ -49,23 +53,25 @@ async function startWithBenchActors(scratch) {
   await scratch.call("restart_actor", { name: "hooks" });
 }
 
-async function betweenActors(scratch, quick) {
-  await startWithBenchActors(scratch);
-  const stream = (data) => scratch.call("fire_trigger", { name: "bench", data });
-  const count = quick ? 200_000 : 1_000_000;
-  const throughput = async () => count / (await stream({ count, batch: 1000 })).seconds;
-  await stream({ count: 50_000, batch: 1000 });
-  await stream({ count: 300, batch: 1, pauseMs: 1 });
-  const { latencies } = await stream({ count: quick ? 300 : 2000, batch: 1, pauseMs: 3 });
-  const rows = [
-    await rate("durable events, actor to log to actor", ACTOR_GOAL, throughput),
-    latency("  one event when idle, p99", latencies, 2),
-  ];
-  await stuckSubscriber(scratch);
-  rows.push(await rate("  with a stuck subscriber", ACTOR_GOAL, throughput));
-  if (quick) return rows;
-  while ((await scratch.call("events_head")).seq < 10_000_000) await throughput();
-  return [...rows, await rate("  with 10 million events stored", ACTOR_GOAL, throughput)];
+async function betweenActors(newHome, quick) {
+  const [plain, stuck, large] = [newHome(), newHome(), newHome()];
+  const stream = (scratch, data) => scratch.call("fire_trigger", { name: "bench", data });
+  const count = quick ? 200_000 : 500_000;
+  const throughput = (scratch) => async () => count / (await stream(scratch, { count, batch: 1000 })).seconds;
+  for (const scratch of [plain, stuck, large]) {
+    await startWithBenchActors(scratch);
+    await stream(scratch, { count: 50_000, batch: 1000 });
+  }
+  await stream(plain, { count: 300, batch: 1, pauseMs: 1 });
+  const { latencies } = await stream(plain, { count: quick ? 300 : 2000, batch: 1, pauseMs: 3 });
+  await stuckSubscriber(stuck);
+  if (!quick) await stream(large, { count: 10_000_000, batch: 1000 });
+  const rows = await rates(ACTOR_GOAL, {
+    "durable events, actor to log to actor": throughput(plain),
+    "  with a stuck subscriber": throughput(stuck),
+    ...(!quick && { "  with 10 million events stored": throughput(large) }),
+  });
+  return [...rows, latency("  one event when idle, p99", latencies, 2)];
 }
 
 /** The clock stops at the last byte. Every line is checked after that. */
@@ -133,29 +139,32 @@ async function idleOutside(scratch, count) {
   return samples;
 }
 
-async function fromOutside(scratch, quick) {
+async function fromOutside(newHome, quick) {
+  const [plain, stuck] = [newHome(), newHome()];
   const count = quick ? 200_000 : 600_000;
-  const input = scratch.write("lines", `${Array.from({ length: count }, (_, n) => textOf(n)).join("\n")}\n`);
-  await byLibrary(scratch, 50_000);
-  const rows = [
-    await rate("durable events, trigger fire --lines to events -f", OUTSIDE_GOAL, () =>
-      byCommandLine(scratch, count, input),
-    ),
-    await rate("durable events, client library to client library", OUTSIDE_GOAL, () => byLibrary(scratch, count)),
-    latency("  one event when idle, p99", await idleOutside(scratch, quick ? 300 : 2000)),
-  ];
-  await stuckSubscriber(scratch);
-  return [...rows, await rate("  with a stuck subscriber", OUTSIDE_GOAL, () => byLibrary(scratch, count))];
+  const input = plain.write("lines", `${Array.from({ length: count }, (_, n) => textOf(n)).join("\n")}\n`);
+  for (const scratch of [plain, stuck]) await byLibrary(scratch, 50_000);
+  await stuckSubscriber(stuck);
+  const rows = await rates(OUTSIDE_GOAL, {
+    "durable events, trigger fire --lines to events -f": () => byCommandLine(plain, count, input),
+    "durable events, client library to client library": () => byLibrary(plain, count),
+    "  with a stuck subscriber": () => byLibrary(stuck, count),
+  });
+  return [...rows, latency("  one event when idle, p99", await idleOutside(plain, quick ? 300 : 2000))];
 }
 
 export default async function run({ quick }) {
   const rows = [];
   for (const measure of [betweenActors, fromOutside]) {
-    const scratch = new Scratch({ config: CONFIG });
+    const homes = [];
+    const newHome = () => {
+      homes.push(new Scratch({ config: CONFIG }));
+      return homes.at(-1);
+    };
     try {
-      rows.push(...(await measure(scratch, quick)));
+      rows.push(...(await measure(newHome, quick)));
     } finally {
-      await scratch.dispose();
+      for (const scratch of homes) await scratch.dispose();
     }
   }
   return rows;
