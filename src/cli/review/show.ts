@@ -82,7 +82,10 @@ export function showReceipt({ reply_agent, target, target_reason, action }: Revi
 
 export function showResults({ results }: { results: SearchResult[] }): string {
   const shown = results.map(({ title, kind, repo, path, links, snippet }) => {
-    const where = [kind, path ? `${repo}/${path}` : repo, links.work_item_id && `item ${shortId(links.work_item_id)}`];
+    // An item's document may be on its branch alone, so it is not shown as a file of the checkout.
+    const where = links.work_item_id
+      ? [kind, repo, `item ${shortId(links.work_item_id)}`, path]
+      : [kind, path ? `${repo}/${path}` : repo];
     return `${style("bold", title)}\n  ${style("dim", where.filter(Boolean).join("  "))}\n  ${snippet}`;
   });
   return shown.join("\n\n") || "Nothing matches.";
