@@ -1,5 +1,5 @@
 // What Node lacks for starting commands: real pipes, and a start that does not copy the parent's address space.
-import { getSystemErrorName } from "node:util";
+import { constants } from "node:os";
 import koffi from "koffi";
 
 const F_SETFD = 2;
@@ -10,6 +10,8 @@ const WNOHANG = 1;
 const SPAWN_SETSIGDEF = 0x04;
 const SPAWN_SETSIGMASK = 0x08;
 const SPAWN_SETSID = process.platform === "darwin" ? 0x400 : 0x80;
+/** On macOS, where nothing else closes what the keeper inherited or a library left open. */
+const SPAWN_CLOEXEC_DEFAULT = process.platform === "darwin" ? 0x4000 : 0;
 /** More than any of the opaque structures takes. The largest is glibc's `posix_spawnattr_t`, at 336. */
 const OPAQUE_BYTES = 512;
 
@@ -34,14 +36,15 @@ const out = new Int32Array(2);
 const actions = Buffer.alloc(OPAQUE_BYTES);
 const attributes = Buffer.alloc(OPAQUE_BYTES);
 c.initAttributes(attributes);
-c.setFlags(attributes, SPAWN_SETSID | SPAWN_SETSIGDEF | SPAWN_SETSIGMASK);
+c.setFlags(attributes, SPAWN_SETSID | SPAWN_CLOEXEC_DEFAULT | SPAWN_SETSIGDEF | SPAWN_SETSIGMASK);
 // Every bit, since glibc's `sigfillset` leaves out two signals that the child would then ignore.
 c.setDefaulted(attributes, Buffer.alloc(OPAQUE_BYTES, 0xff));
 c.setBlocked(attributes, Buffer.alloc(OPAQUE_BYTES));
 
 function check(syscall: string, errno: number): void {
   if (errno === 0) return;
-  const code = getSystemErrorName(-errno);
+  // `getSystemErrorName` knows only what libuv does, which leaves out ENOEXEC.
+  const code = Object.entries(constants.errno).find(([, value]) => value === errno)?.[0] ?? `error ${errno}`;
   throw Object.assign(new Error(`${syscall} ${code}`), { code, syscall });
 }
 

@@ -7,6 +7,8 @@ import { pipe, reap, socketPair, spawn } from "./libc.ts";
 
 const MAX_REPORT_BYTES = 2 * 1024 * 1024;
 const DEFAULT_PATH = "/usr/bin:/bin";
+/** A shell runs a script that has no `#!` line itself, and has words and an exit code for a path that leads nowhere. */
+const LEFT_TO_SHELL = ["ENOEXEC", "ENOTDIR", "ELOOP", "ENAMETOOLONG"];
 const NOTHING = openSync("/dev/null", "r");
 
 const living = new Map<number, ChildListener["exit"]>();
@@ -27,8 +29,7 @@ function spawnIn({ argv, cwd, env }: Launch, variables: string[], descriptors: n
   try {
     return spawn(argv, variables, descriptors);
   } catch (error) {
-    // A script with no `#!` line, which a shell would run itself.
-    if ((error as NodeJS.ErrnoException).code !== "ENOEXEC") throw error;
+    if (!LEFT_TO_SHELL.includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
     return spawn(afterShell([], argv), variables, descriptors);
   } finally {
     process.env.PATH = PATH ?? DEFAULT_PATH;

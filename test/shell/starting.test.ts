@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { handoverOf, LAUNCHER } from "../../shell-host/launch/launcher.ts";
@@ -9,10 +8,11 @@ import { agent } from "./support.ts";
 
 const wakeful = sharedScratch();
 
-describe.concurrent("a program", () => {
+// An agent's program is started by a shell, which brands it, and a person's directly.
+describe.concurrent.for(["an agent", "a person"])("a program of %s", (who) => {
   async function run(command, env = {}) {
-    const { call, wait, cwd } = agent(wakeful, env);
-    return { cwd, ...(await wait((await call("command_start", { command })).id)) };
+    const client = who === "an agent" ? agent(wakeful, env) : wakeful.connect({ env: { ...wakeful.env, ...env } });
+    return client.call("shell_wait", { id: (await client.call("command_start", { command })).id });
   }
 
   test("starts with no signal ignored or blocked, and no descriptor but its own three", async () => {
@@ -23,10 +23,17 @@ describe.concurrent("a program", () => {
   });
 
   test("is found on its caller's PATH and runs in its caller's folder, even as a script with no #! line", async () => {
-    chmodSync(wakeful.write("bin/where", "pwd -P\n"), 0o755);
-    const { output, cwd } = await run(["where"], { PATH: `${wakeful.project}/bin` });
+    wakeful.write(`${who}/where`, "pwd -P\n", 0o755);
+    const { output, cwd } = await run(["where"], { PATH: `${wakeful.project}/${who}` });
     expect(output).toBe(`${cwd}\n`);
     expect(await run(["where"])).toMatchObject({ exit_code: 127 });
+  });
+
+  test("ends as in a shell when its path leads through a file", async () => {
+    expect(await run(["/dev/null/x"])).toMatchObject({
+      exit_code: 126,
+      output: expect.stringContaining("/dev/null/x"),
+    });
   });
 });
 
@@ -43,6 +50,11 @@ describe.concurrent.for(["5.2", "3.2"])("a shell started ahead, reading as bash 
 
   test("runs the command that it is handed", async () => {
     expect(await handed(handover)).toBe("é\ntwo\n");
+  });
+
+  test("gets every character as it was written", async () => {
+    const awkward = `it's "100%s" \\x41 \\c \\\\ $x \x01\x7f\r\t 漢😀\n`;
+    expect(await handed(handoverOf(`cat <<'END'\n${awkward}END`, "/", {}, []))).toBe(awkward);
   });
 
   test("runs nothing of one that was cut short", async () => {
