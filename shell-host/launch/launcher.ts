@@ -17,11 +17,12 @@ export const LAUNCHER = [
   'builtin exit "$__wakeful"',
 ].join("; ");
 
-/** A shell word in plain ASCII, which bash counts alike in every locale. */
-function asciiWord(text: string): string {
-  const bytes = Buffer.from(text).toString("latin1");
-  return `$'${bytes.replace(/[^\n -~]|['\\]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16).padStart(2, "0")}`)}'`;
+/** Plain ASCII, which bash counts alike in every locale, and with no quote. */
+function escaped(text: string): string {
+  return text.replace(/[^\n -&(-[\]-~]+/g, (run) => Buffer.from(run).toString("hex").replace(/../g, "\\x$&"));
 }
+
+const asciiWord = (text: string): string => `$'${escaped(text)}'`;
 
 /** What the launcher reads: a script that makes it this command's shell, after a line with its length. */
 export function handoverOf(command: string, cwd: string, variables: Environment, first: string[]): string {
@@ -31,7 +32,8 @@ export function handoverOf(command: string, cwd: string, variables: Environment,
     `builtin cd -- ${asciiWord(cwd)} || builtin exit`,
     "builtin unset __wakeful __wakeful_size OLDPWD",
     `builtin export OLDPWD ${exported.join(" ")}`,
-    `BASH_EXECUTION_STRING=${asciiWord(command)}`,
+    // As a `$'…'` word it would take time that grows with the square of its quotes.
+    `builtin printf -v BASH_EXECUTION_STRING %b '${escaped(command)}'`,
     "SECONDS=0",
   ].join("; ");
   return `${script.length}\n${script}`;
