@@ -101,13 +101,13 @@ async function loadSource(path) {
 const { describeOperations } = await loadSource("src/operations/describe.ts");
 writeFileSync("dist/catalogue.json", JSON.stringify(describeOperations()));
 
-const { scriptOf } = await loadSource("src/cli/compiled.ts");
+const { bytecodePath, scriptOf } = await loadSource("src/cli/compiled.ts");
 for (const name of Object.keys(FROM_BYTECODE)) {
   // V8 would otherwise compile a function only when it is called. Bytecode is good only under the flags it was saved with.
   setFlagsFromString("--no-lazy");
   const script = scriptOf(`dist/${name}.cjs`);
   setFlagsFromString("--lazy");
-  writeFileSync(`dist/${name}.cjs.bytecode`, script.createCachedData());
+  writeFileSync(bytecodePath(`dist/${name}.cjs`), script.createCachedData());
 }
 
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", ".build/tsconfig.types.json"], {

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 // Runs the command line from the bytecode that the build stored, which spares each start its compiling. Under another
-// version of Node, V8 turns that down and compiles the source.
-import { readFileSync } from "node:fs";
+// version of Node, or on another platform, it compiles the source.
+import { existsSync, readFileSync } from "node:fs";
 import { bundlePath } from "../lib/installation.ts";
-import { scriptOf } from "./compiled.ts";
+import { bytecodePath, scriptOf } from "./compiled.ts";
 
 /** A script made from bytecode cannot `import()` by itself. */
 const importModule = (url: string): Promise<unknown> => import(url);
@@ -12,7 +12,9 @@ function load(name: string): unknown {
   if (!name.startsWith("./")) return require(name);
   const path = bundlePath(name);
   const module = { exports: {} };
-  scriptOf(path, readFileSync(`${path}.bytecode`)).runInThisContext()(module, load, bundlePath(""), importModule);
+  const stored = bytecodePath(path);
+  const script = scriptOf(path, existsSync(stored) ? readFileSync(stored) : undefined);
+  script.runInThisContext()(module, load, bundlePath(""), importModule);
   return module.exports;
 }
 
