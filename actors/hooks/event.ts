@@ -37,9 +37,11 @@ export function hookEventsOf(run: LocatedRun): LoggedHookEvent[] {
 }
 
 /** What an event is about, by which the daemon tells that hooks are going round in a circle. */
-export function causeOf({ kind, session_id, work_item_id, data }: HookEvent): string {
+export function causeOf({ kind, seq, time, session_id, work_item_id, data }: HookEvent): string {
   const command = kind.startsWith("shell.") && data.command_id;
-  return [kind, session_id, work_item_id, command].filter(Boolean).join(" ");
+  // A session is told of these, and is not their cause.
+  const scope = kind === "core.fs.change" || kind === "core.timer.tick" ? [] : [session_id, work_item_id];
+  return [`#${seq ?? time}`, kind, ...scope, command].filter(Boolean).join(" ");
 }
 
 export function isGuardPoint(kind: string): boolean {

@@ -23,6 +23,8 @@ export class HookChains {
   readonly #configuration: Configuration;
   /** By subject. A restart forgets them, which only lets a chain run to its limit again. */
   readonly #links = new BoundedMap<string, number>(MAX_SUBJECTS);
+  /** By event, so that all the calls which answer one event are the same link. */
+  readonly #answers = new BoundedMap<string, number>(MAX_SUBJECTS);
 
   constructor(store: Store, configuration: Configuration) {
     this.#store = store;
@@ -34,15 +36,17 @@ export class HookChains {
     const { operation, caller, input } = request;
     // An agent that a hook started has the hook's variables too, but acts on its own account.
     const mayBeHook = caller.kind === "assistant" || operation === "session_notify";
-    const causes = mayBeHook ? caller.env[HOOK_CAUSE]?.split(" ") : undefined;
-    if (!causes) {
+    const event = mayBeHook && caller.env[HOOK_CAUSE];
+    if (!event) {
       const endsChain = this.#links.size > 0 && caller.kind !== "agent" && (input as Named)?.wakes !== false;
       return endsChain ? this.#note(request, run, 0) : run();
     }
+    const causes = event.split(" ");
     // Steering a turn that would go on anyway prolongs nothing.
     if (!causes.includes("core.turn.end") && this.#isRunning((input as Named)?.session)) return run();
 
-    const links = 1 + Math.max(...causes.map((cause) => this.#links.get(cause) ?? 0));
+    const links = this.#answers.get(event) ?? 1 + Math.max(...causes.map((cause) => this.#links.get(cause) ?? 0));
+    this.#answers.set(event, links);
     const limit = this.#configuration.settings(caller.cwd).config.limits.hook_chain;
     if (links <= limit) return this.#note(request, run, links);
     throw new Refusal(508, `hooks have answered what hooks caused ${limit} times in a row, which is limits.hook_chain`);

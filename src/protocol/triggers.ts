@@ -17,7 +17,7 @@ export const MAX_NESTING = 100;
 export const MAX_TRIGGER_CHARS = 1024 * 1024;
 /** Set in a hook's environment, to the depth of whatever it fires. It also marks the hook's calls as not a person's. */
 export const HOOK_MARKER = "WAKEFUL_HOOK_DEPTH";
-/** Set in a hook's environment, to its event's kind and the ids in it, with spaces between. */
+/** Set in a hook's environment, to a mark of its event, the event's kind and the ids in it, with spaces between. */
 export const HOOK_CAUSE = "WAKEFUL_HOOK_CAUSE";
 
 export function fired(payload: TriggerFiredEvent, session_id?: string): NewEvent {

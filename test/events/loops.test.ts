@@ -49,3 +49,28 @@ test("a hook may steer one turn any number of times", async () => {
   const completions = await eventually(wakeful, "triggers.hook_completed", 3);
   expect(completions.map(({ payload }) => payload.ok)).toEqual([true, true, true]);
 });
+
+test("one run of a hook may start any number of turns", async () => {
+  const sends = "for n in 1 2 3; do wakeful session wait main; wakeful session send main $n || exit; done > /dev/null";
+  const config = LIMIT + hook("core.app.turn-finished", `mkdir ran 2> /dev/null || exit 0; ${sends}`);
+  const { wakeful, model } = await agentScratch(() => "ok", { config });
+  await ask(wakeful, "go");
+  const [first] = await eventually(wakeful, "triggers.hook_completed");
+  expect(first.payload.error).toBeUndefined();
+  await until(() => model.count === 4);
+});
+
+test("a hook may answer any number of a person's edits with a message", async () => {
+  const answer = hook("core.fs.change", "wakeful session send main look > /dev/null");
+  const config = ({ project }) => `${LIMIT}${answer}[[eventsource_fs.watch]]\npath = "${project}"\nsession = "main"`;
+  const { wakeful, model, settled } = await agentScratch(() => "ok", { config });
+  expect(await wakeful.call("config_problems")).toEqual([]);
+  await ask(wakeful, "go");
+  for (const edits of [1, 2, 3]) {
+    wakeful.write("notes.txt", `edit ${edits}`);
+    const completions = await eventually(wakeful, "triggers.hook_completed", edits);
+    expect(completions.at(-1).payload.error).toBeUndefined();
+    await settled("main");
+  }
+  expect(model.count).toBeGreaterThanOrEqual(4);
+});
