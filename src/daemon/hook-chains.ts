@@ -9,6 +9,8 @@ import { HOOK_CAUSE } from "../protocol/triggers.ts";
 import type { Store } from "../store/store.ts";
 
 const MAX_SUBJECTS = 10_000;
+/** A session may wake itself for weeks, and a hook that tells it something now and then is no loop. */
+const CHAIN_LAPSE_MS = 10 * 60_000;
 
 type Named = { id?: string; kind?: string; session?: string; wakes?: boolean } | null | undefined;
 
@@ -22,7 +24,7 @@ export class HookChains {
   readonly #store: Store;
   readonly #configuration: Configuration;
   /** By subject. A restart forgets them, which only lets a chain run to its limit again. */
-  readonly #links = new BoundedMap<string, number>(MAX_SUBJECTS);
+  readonly #links = new BoundedMap<string, { links: number; atMs: number }>(MAX_SUBJECTS);
   /** By event, so that all the calls which answer one event are the same link. */
   readonly #answers = new BoundedMap<string, number>(MAX_SUBJECTS);
 
@@ -45,11 +47,16 @@ export class HookChains {
     // Steering a turn that would go on anyway prolongs nothing.
     if (!causes.includes("core.turn.end") && this.#isRunning((input as Named)?.session)) return run();
 
-    const links = this.#answers.get(event) ?? 1 + Math.max(...causes.map((cause) => this.#links.get(cause) ?? 0));
+    const links = this.#answers.get(event) ?? 1 + Math.max(...causes.map((cause) => this.#linksOf(cause)));
     this.#answers.set(event, links);
     const limit = this.#configuration.settings(caller.cwd).config.limits.hook_chain;
     if (links <= limit) return this.#note(request, run, links);
     throw new Refusal(508, `hooks have answered what hooks caused ${limit} times in a row, which is limits.hook_chain`);
+  }
+
+  #linksOf(subject: string): number {
+    const noted = this.#links.get(subject);
+    return noted && Date.now() - noted.atMs < CHAIN_LAPSE_MS ? noted.links : 0;
   }
 
   #isRunning(session: string | undefined): boolean {
@@ -61,7 +68,7 @@ export class HookChains {
     const result = await run();
     const subject = subjectOf(request, result as Named);
     if (subject === undefined) return result;
-    if (links > 0) this.#links.set(subject, links);
+    if (links > 0) this.#links.set(subject, { links, atMs: Date.now() });
     else this.#links.delete(subject);
     return result;
   }

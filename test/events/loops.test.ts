@@ -1,7 +1,8 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { agentScratch, runs } from "../support/sessions.ts";
 import { scratch, until } from "../support/wakeful.ts";
-import { ask, eventually, hook, installPlugin } from "./support.ts";
+import { ask, eventually, fakeClock, hook, installPlugin } from "./support.ts";
 
 const LIMIT = "[limits]\nhook_chain = 2\n";
 const refusals = (wakeful, count = 1) =>
@@ -14,6 +15,21 @@ test("a hook that runs a command at each exit is stopped, and a person's command
     await refusals(wakeful, chains);
     expect(await wakeful.events("shell.started")).toHaveLength(3 * chains);
   }
+});
+
+test("a hook may answer what it started any number of times, if that takes over ten minutes each", async () => {
+  const wakeful = scratch({ config: LIMIT + hook("shell.exited", "wakeful run --detach -- bash ~/step.sh") });
+  const inHome = (name) => join(wakeful.env.HOME, name);
+  wakeful.write(inHome("step.sh"), "until rm ~/open 2> /dev/null; do sleep 0.05; done");
+  const clock = fakeClock(wakeful, "2027-01-01T00:00Z");
+  await wakeful.call("bash", { command: "true" });
+  for (const hours of [1, 2, 3]) {
+    await eventually(wakeful, "triggers.hook_completed", hours);
+    clock.set(`2027-01-01T0${hours}:00Z`);
+    wakeful.write(inHome("open"), "");
+  }
+  const completions = await eventually(wakeful, "triggers.hook_completed", 4);
+  expect(completions.map(({ payload }) => payload.ok)).toEqual([true, true, true, true]);
 });
 
 test("a hook that reloads at each reload is stopped", async () => {
