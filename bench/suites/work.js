@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { connectMcp } from "../../test/support/mcp.js";
 import { startModel } from "../../test/support/model/index.js";
 import { Scratch } from "../../test/support/scratch.js";
@@ -19,13 +18,13 @@ async function timed(times, work) {
   return samples;
 }
 
-const row = (name, samples, goal = undefined, less = 0) => ({
+const row = (name, samples, goal = undefined) => ({
   name,
-  value: median(samples) - less,
+  value: median(samples),
   unit: "ms",
   goal,
   better: "lower",
-  detail: `p95 ${(percentile(samples, 0.95) - less).toFixed(1)}`,
+  detail: `p95 ${percentile(samples, 0.95).toFixed(1)}`,
 });
 
 /** Runs a chain to its end without asking after it, which would get in its way. */
@@ -42,7 +41,7 @@ async function walk(wakeful, nodes) {
 
 async function betweenNodes(wakeful, model, count) {
   const chainOf = (task) => Array.from({ length: count }, (_, index) => exec(`n${index}`, task));
-  const { worktree_path: cwd } = await walk(wakeful, chainOf(shell("t", STAMP)));
+  await walk(wakeful, chainOf(shell("t", STAMP)));
   const stamps = wakeful.read("../stamps").trim().split("\n").map(BigInt);
   assert.equal(stamps.length, count);
   const commandGaps = stamps.slice(1).map((stamp, index) => Number(stamp - stamps[index]) / 1e6);
@@ -53,16 +52,10 @@ async function betweenNodes(wakeful, model, count) {
     .slice(1)
     .flatMap(({ round, at }, index) => (round === 0 ? at - model.requests[index].repliedAt : []));
 
-  // After each task comes one git status, for changes that it left uncommitted.
-  const bare = async (...argv) =>
-    median(await timed(count, () => execFileSync(argv[0], argv.slice(1), { cwd, env: wakeful.env })));
-  const gitMs = await bare("git", "status", "--porcelain=v2", "--branch");
-  const commandMs = await bare("sh", "-c", STAMP);
+  // Each gap holds a git status, for changes that the task left uncommitted.
   return [
-    row("from one command node to the next, in all", commandGaps),
-    row("  our own time: less a bare git status and the command", commandGaps, 20, gitMs + commandMs),
-    row("from one agent's last reply to the next one's request", agentGaps),
-    row("  our own time: less a bare git status", agentGaps, 20, gitMs),
+    row("from one command node to the next", commandGaps, 20),
+    row("from one agent's last reply to the next one's request", agentGaps, 20),
   ];
 }
 
