@@ -6,7 +6,13 @@ const base = ["src/protocol", "src/lib"];
 const actor = [...base, "src/operations", "src/config", "src/actor"];
 const door = [...base, "src/operations", "src/config", "src/client"];
 /** The keeper stays small: it borrows only these files, which may import nothing of ours but each other. */
-const borrowed = ["src/lib/lines.ts", "src/lib/processes.ts", "src/lib/programs.ts", "src/protocol/callers.ts"];
+const borrowed = [
+  "src/lib/lines.ts",
+  "src/lib/processes.ts",
+  "src/lib/programs.ts",
+  "src/lib/stderr-log.ts",
+  "src/protocol/callers.ts",
+];
 
 /** Each part, and what it may import besides itself. The longest matching path names a file's part. */
 const arrows = {

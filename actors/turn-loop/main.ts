@@ -22,6 +22,8 @@ runActor<"turn-loop">(async (host) => {
       .catch((error) => host.log("error", `cannot continue session ${id}: ${messageOf(error)}`));
   }
 
+  // A crash between storing a key and committing its session would otherwise leave the key for ever.
+  for (const id of await host.query("session.unknown", loop.vault.ids())) loop.vault.remove(id);
   for (const id of await host.query("session.unfinished")) attend(id, (session) => session.feed([]));
 
   return {

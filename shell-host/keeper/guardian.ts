@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { closeSync, existsSync, openSync } from "node:fs";
+import { closeSync, existsSync } from "node:fs";
 import { isRunning } from "../../src/lib/processes.ts";
+import { openStderrLog } from "../../src/lib/stderr-log.ts";
 import type { Daemon } from "../wire/messages.ts";
 
 const FIRST_DELAY_MS = 20;
@@ -85,7 +86,7 @@ export class Guardian {
     }
     let stderr: number | undefined;
     try {
-      stderr = openSync(respawn.stderr, "a", 0o600);
+      stderr = openStderrLog(respawn.stderr);
       const [file = "", ...args] = respawn.argv;
       const started = spawn(file, args, { detached: true, env: respawn.env, stdio: ["ignore", "ignore", stderr] });
       this.#started = started.on("error", console.error).on("close", () => {

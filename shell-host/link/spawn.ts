@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { closeSync, openSync } from "node:fs";
+import { closeSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "../../src/actor/host.ts";
 import type { Config } from "../../src/config/schema.ts";
@@ -7,6 +7,7 @@ import { withoutSecrets } from "../../src/lib/credentials.ts";
 import { daemonSocket, keeperSocket, logFolder, makePrivateFolder } from "../../src/lib/home.ts";
 import { bundlePath, daemonCommand } from "../../src/lib/installation.ts";
 import { identify } from "../../src/lib/processes.ts";
+import { openStderrLog } from "../../src/lib/stderr-log.ts";
 import type { Daemon } from "../wire/messages.ts";
 
 /** The keeper does little but wait, so it needs neither a large heap nor the optimising compiler. */
@@ -14,7 +15,7 @@ const NODE_FLAGS = ["--max-semi-space-size=1", "--v8-pool-size=1", "--no-opt"];
 
 /** Starts a keeper. Settles when it exits or cannot start. */
 export function spawnKeeper({ home, system }: Host, config: Config): Promise<unknown> {
-  const stderr = openSync(join(makePrivateFolder(logFolder(home)), "keeper.stderr"), "a", 0o600);
+  const stderr = openStderrLog(join(makePrivateFolder(logFolder(home)), "keeper.stderr"));
   const keeper = spawn(process.execPath, [...NODE_FLAGS, bundlePath("keeper.cjs"), home, keeperSocket(home)], {
     cwd: "/",
     detached: true,

@@ -1,11 +1,12 @@
 import { once } from "node:events";
-import { closeSync, fstatSync, openSync, readFileSync, statSync } from "node:fs";
+import { closeSync, fstatSync, readFileSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { daemonSocket, logFolder, makePrivateFolder } from "../lib/home.ts";
 import { daemonCommand } from "../lib/installation.ts";
 import { statOf } from "../lib/paths.ts";
 import { askServiceManager, installedService } from "../lib/service.ts";
+import { openStderrLog } from "../lib/stderr-log.ts";
 import type { Environment } from "../protocol/callers.ts";
 import { messageOf, Refusal } from "../protocol/errors.ts";
 import { EXIT_ALREADY_RUNNING } from "../protocol/wire.ts";
@@ -16,7 +17,6 @@ const DIAL_INTERVAL_MS = 5;
 const RELAUNCH_AFTER_MS = 1000;
 /** After that a client starts the daemon itself, which also tells it why the service does not come up. */
 const SERVICE_PATIENCE_MS = 5000;
-const MAX_STDERR_BYTES = 1024 * 1024;
 
 /** A client's first message holds its whole environment, keys included, so it must not go to another user's socket. */
 function assertOwn(path: string): void {
@@ -44,8 +44,7 @@ export async function dial(home: string): Promise<Socket | undefined> {
 /** Starts a detached daemon. Settles only if it exits: with its refusal when it could not start. */
 async function spawnDaemon(home: string, env: Environment): Promise<void> {
   const path = join(makePrivateFolder(logFolder(home)), "daemon.stderr");
-  const isOvergrown = (statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_STDERR_BYTES;
-  const stderr = openSync(path, isOvergrown ? "w" : "a", 0o600);
+  const stderr = openStderrLog(path);
   const start = fstatSync(stderr).size;
   const [file, ...args] = daemonCommand();
   const daemon = process.getBuiltinModule("node:child_process").spawn(file, args, {

@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { readText, writePrivately } from "../../../src/lib/files.ts";
 import { makePrivateFolder } from "../../../src/lib/home.ts";
+import { entriesOf } from "../../../src/lib/paths.ts";
 import type { Environment } from "../../../src/protocol/callers.ts";
 import { messageOf, Refusal } from "../../../src/protocol/errors.ts";
 import type { ModelTarget } from "../providers/index.ts";
@@ -33,6 +34,11 @@ export class Vault {
     } catch (error) {
       throw new Refusal(507, `cannot store the session's environment: ${messageOf(error)}`);
     }
+  }
+
+  /** The sessions that have a file here. */
+  ids(): string[] {
+    return entriesOf(this.#folder).flatMap(({ name }) => /^(\w+)\.json$/.exec(name)?.[1] ?? []);
   }
 
   remove(rootId: string): void {

@@ -49,6 +49,8 @@ export interface SessionQueries {
   "session.views"(ids: string[]): Session[];
   /** Those that a new life of the turn loop has to attend to. */
   "session.unfinished"(): string[];
+  /** Those of these ids that no session has. */
+  "session.unknown"(ids: string[]): string[];
   /** A root and its open subagents, at any depth. */
   "session.family"(rootId: string): string[];
   /** Entries after index `after`, up to about `max_chars` of them. */

@@ -45,6 +45,10 @@ export function sessionQueries(sql: Sql): SessionQueries {
     "session.list": (filter) => viewsOf(sql, chooseSessions(sql, filter)),
     "session.choose": (filter) => chooseSessions(sql, filter),
     "session.views": (ids) => viewsOf(sql, ids),
+    "session.unknown": (ids) =>
+      sql<string>("SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM sessions)")
+        .pluck()
+        .all(JSON.stringify(ids)),
     "session.unfinished": () => texts(`SELECT id FROM sessions WHERE unfinished UNION ${WOKEN}`),
     "session.family": (rootId) => [
       rootId,
