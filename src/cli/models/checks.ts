@@ -16,7 +16,7 @@ function modelFinding({ session, model, key, fault }: ModelCheck): Finding {
     return {
       status: "fail",
       detail: whose + fault,
-      fix: "It has no shell's variables: store a key with wakeful admin auth",
+      fix: "It has the daemon's key, not your shell's: store one with wakeful admin auth",
     };
   }
   if (model !== null) return { status: "fail", detail: fault };
