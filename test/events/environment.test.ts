@@ -16,7 +16,7 @@ test("hooks, triggered sessions and HTTP callers get the login's variables and p
   const { wakeful } = await agentScratch([runs(record("session")), "done"], { config });
   const { project, env } = wakeful;
   mkdirSync(join(project, ".git"));
-  const PATH = `${project}/bin:/other/node_modules/.bin:/venv/bin:.:${env.PATH}`;
+  const PATH = `${project}/bin:/other/node_modules/.bin:/venv/bin:.:/usr/bin:/bin`;
   const starters = { PATH, PWD: project, VIRTUAL_ENV: "/venv", GITHUB_TOKEN: "t", CHOSEN_ONE: "yes", TZ: "UTC" };
   await wakeful.cli(["daemon", "start"], { env: starters });
 
@@ -27,7 +27,7 @@ test("hooks, triggered sessions and HTTP callers get the login's variables and p
     const lines = wakeful.read(join(env.HOME, name)).split("\n");
     expect(lines.filter((line) => line.split("=")[0] in starters && !line.startsWith("PWD")).sort()).toEqual([
       "CHOSEN_ONE=yes",
-      `PATH=${env.PATH}`,
+      "PATH=/usr/bin:/bin",
       "TZ=UTC",
     ]);
   }
