@@ -8,8 +8,7 @@ const EDITOR = /^cursor/i;
 
 /** Tells a process from any later one with the same pid. Empty once it is gone. */
 function birthOf(pid: number): string {
-  // Of a boot id, the first group is enough. Ids are stored, so their form must not change.
-  return identify(pid).start.replace(/-.*\/|\W/g, "");
+  return identify(pid).start.replace(/\W/g, "");
 }
 
 /** The id of the host that started this process. */
