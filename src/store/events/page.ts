@@ -20,14 +20,39 @@ type Rest = [
   payloads: string,
 ];
 
+/** Up to `most` of a run's events that come after `after`: a cursor or a limit may fall inside a run. */
+function runAt(sql: Sql, [lastSeq, type, kind]: Row, after: number, most: number): EventRun {
+  const [count, timeMs, sessionId, workItemId, prefix, whole] = sql<Rest>(
+    "SELECT count, time_ms, session_id, work_item_id, prefix, payloads FROM event_runs WHERE last_seq = ?",
+  )
+    .raw()
+    .get(lastSeq) as Rest;
+  const skipped = Math.max(0, after - (lastSeq - count));
+  const taken = Math.min(count - skipped, most);
+  return {
+    first_seq: lastSeq - count + 1 + skipped,
+    count: taken,
+    time: new Date(timeMs).toISOString(),
+    type,
+    kind: kind ?? undefined,
+    session_id: sessionId ?? undefined,
+    work_item_id: workItemId ?? undefined,
+    prefix: prefix ?? undefined,
+    payloads:
+      taken === count
+        ? whole
+        : whole
+            .split("\n", skipped + taken)
+            .slice(skipped)
+            .join("\n"),
+  };
+}
+
 export function readPage(sql: Sql, filter: Parameters<EventQueries["events.page"]>[0]): EventPage {
   const { after, types, session_id, work_item_id } = filter;
   const scope = `${session_id ? "AND session_id = @session_id" : ""} ${work_item_id ? "AND work_item_id = @work_item_id" : ""}`;
   const rows = sql<Row>(
     `SELECT last_seq, type, kind FROM event_runs WHERE last_seq > @after AND last_seq <= @upto ${scope} ORDER BY last_seq`,
-  ).raw();
-  const restAt = sql<Rest>(
-    "SELECT count, time_ms, session_id, work_item_id, prefix, payloads FROM event_runs WHERE last_seq = ?",
   ).raw();
 
   const runs: EventRun[] = [];
@@ -37,37 +62,18 @@ export function readPage(sql: Sql, filter: Parameters<EventQueries["events.page"
   let next = after;
   const head = headOf(sql);
   for (const range of rangesFor(sql, filter, { after, upto: head }, "ASC")) {
-    for (const [lastSeq, type, kind] of rows.iterate({ ...range, session_id, work_item_id })) {
+    for (const row of rows.iterate({ ...range, session_id, work_item_id })) {
+      const [lastSeq, type, kind] = row;
       if (room === 0 || chars > MAX_PAGE_CHARS || ++scanned > MAX_ROWS_SCANNED) return { runs, next, more: true };
       next = lastSeq;
       if (!isWanted(types, type, kind)) continue;
 
-      const [count, timeMs, sessionId, workItemId, prefix, whole] = restAt.get(lastSeq) as Rest;
-      // A cursor or a limit may fall inside a run.
-      const skipped = Math.max(0, after - (lastSeq - count));
-      const taken = Math.min(count - skipped, room);
-      const payloads =
-        taken === count
-          ? whole
-          : whole
-              .split("\n", skipped + taken)
-              .slice(skipped)
-              .join("\n");
-      const first_seq = lastSeq - count + 1 + skipped;
-      runs.push({
-        first_seq,
-        count: taken,
-        time: new Date(timeMs).toISOString(),
-        type,
-        kind: kind ?? undefined,
-        session_id: sessionId ?? undefined,
-        work_item_id: workItemId ?? undefined,
-        prefix: prefix ?? undefined,
-        payloads,
-      });
-      room -= taken;
-      chars += charsOf(runs.at(-1) as EventRun);
-      if (skipped + taken < count) return { runs, next: first_seq + taken - 1, more: true };
+      const run = runAt(sql, row, after, room);
+      runs.push(run);
+      room -= run.count;
+      chars += charsOf(run);
+      const lastTaken = run.first_seq + run.count - 1;
+      if (lastTaken < lastSeq) return { runs, next: lastTaken, more: true };
     }
   }
   return { runs, next: Math.max(after, head), more: false };
