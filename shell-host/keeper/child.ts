@@ -32,7 +32,7 @@ export interface Child {
   finish(): string | undefined;
 }
 
-export function environmentOf({ env }: Launch, marker: string): string[] {
+export function environmentPairs({ env }: Launch, marker: string): string[] {
   return Object.entries({ ...env, [COMMAND_MARKER]: marker }).map(([name, value]) => `${name}=${value}`);
 }
 

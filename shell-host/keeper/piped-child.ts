@@ -2,7 +2,7 @@ import { closeSync, fstatSync, openSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import { afterShell } from "../wire/bash.ts";
 import type { Launch } from "../wire/messages.ts";
-import { type Child, type ChildInput, type ChildListener, environmentOf, READ_BUFFER } from "./child.ts";
+import { type Child, type ChildInput, type ChildListener, environmentPairs, READ_BUFFER } from "./child.ts";
 import { pipe, reap, socketPair, spawn } from "./libc.ts";
 
 const MAX_REPORT_BYTES = 2 * 1024 * 1024;
@@ -94,7 +94,7 @@ export class PipedChild implements Child {
       const [itsInput = NOTHING, input] = launch.input === "pipe" ? open(pipe()) : [];
       const [channel, ...itsChannel] = launch.handover === undefined ? [] : open(socketPair());
       const theirs = [itsInput, itsOutput, itsOutput, ...itsChannel];
-      this.pid = spawnIn(launch, environmentOf(launch, marker), theirs);
+      this.pid = spawnIn(launch, environmentPairs(launch, marker), theirs);
       for (const fd of opened.splice(0)) if (theirs.includes(fd)) closeSync(fd);
 
       this.marker = marker;

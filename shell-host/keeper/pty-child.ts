@@ -2,7 +2,7 @@ import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
 import { ReadStream } from "node:tty";
 import { afterShell, BASH } from "../wire/bash.ts";
 import type { Launch, Terminal } from "../wire/messages.ts";
-import { type Child, type ChildInput, type ChildListener, environmentOf, READ_BUFFER } from "./child.ts";
+import { type Child, type ChildInput, type ChildListener, environmentPairs, READ_BUFFER } from "./child.ts";
 import { closeOnExec } from "./libc.ts";
 
 const RETRY_WRITE_MS = 10;
@@ -60,7 +60,7 @@ export class PtyChild implements Child, ChildInput {
     const { argv, cwd } = launch;
     // node-pty gives code 1 for a program that is missing, where a shell gives 127.
     const [file = "", ...args] = argv[0] === BASH ? argv : afterShell([], argv);
-    const pairs = environmentOf(launch, marker);
+    const pairs = environmentPairs(launch, marker);
     const helper =
       process.platform === "darwin" ? require.resolve(`@lydell/node-pty-darwin-${process.arch}/spawn-helper`) : "";
     const forked = binding().fork(file, args, pairs, cwd, columns, rows, -1, -1, true, helper, (code, signal) => {

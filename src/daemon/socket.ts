@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { daemonSocket } from "../lib/home.ts";
 import { readLines } from "../lib/lines.ts";
-import { messageText, pageTexts } from "../lib/replies.ts";
+import { messageLine, pageTexts } from "../lib/replies.ts";
 import type { Caller } from "../protocol/callers.ts";
 import { type Outcome, Refusal, toOutcome, unwrap } from "../protocol/errors.ts";
 import type { EventPage } from "../protocol/events/log.ts";
@@ -46,7 +46,7 @@ export class SocketDoor {
   sayGoodbye(goodbye: "stop" | "restart"): void {
     this.#leaving = true;
     this.#server?.close();
-    for (const socket of this.#sockets) send(socket, messageText({ goodbye }));
+    for (const socket of this.#sockets) send(socket, messageLine({ goodbye }));
   }
 
   async close(): Promise<void> {
@@ -75,7 +75,7 @@ export class SocketDoor {
       if (operation === "follow_events" && "result" in outcome)
         return send(socket, ...pageTexts(id, outcome.result as EventPage));
       // A call cut short by the stop is left unanswered: its client sends it to the next daemon, or gives up.
-      if (!(this.#leaving && "refusal" in outcome)) send(socket, messageText({ id, ...outcome }));
+      if (!(this.#leaving && "refusal" in outcome)) send(socket, messageLine({ id, ...outcome }));
     };
 
     this.#sockets.add(socket);

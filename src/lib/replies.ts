@@ -11,14 +11,14 @@ interface PageHead {
   page: Omit<EventPage, "runs"> & { runs: Omit<EventRun, "payloads">[] };
 }
 
-export function messageText(message: DaemonMessage | PageHead): string {
+export function messageLine(message: DaemonMessage | PageHead): string {
   return `${JSON.stringify(message)}\n`;
 }
 
 /** The reply that is this page, in pieces to write. */
 export function pageTexts(id: string, page: EventPage): string[] {
   const pieces: string[] = [];
-  let piece = messageText({ id, page: { ...page, runs: page.runs.map(({ payloads: _payloads, ...head }) => head) } });
+  let piece = messageLine({ id, page: { ...page, runs: page.runs.map(({ payloads: _payloads, ...head }) => head) } });
   for (const { payloads } of page.runs) {
     if (piece.length >= PIECE_CHARS) {
       pieces.push(piece);

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { messageReader, messageText, pageTexts } from "../../src/lib/replies.ts";
+import { messageLine, messageReader, pageTexts } from "../../src/lib/replies.ts";
 import { eventLines, eventsOf, textRuns } from "../../src/protocol/events/log.ts";
 
 const awkward = fc.constantFrom("a", ",", " ", "\n", '"', "\\", "}}", ",\n ", "\ud83d", "\u2028", "\0", "é");
@@ -40,7 +40,7 @@ test("pages and other replies arrive whole and in order", () => {
     fc.property(fc.array(result, { maxLength: 4 }), (results) => {
       const sent = results.map((result, index) => ({ id: String(index), result }));
       const wire = sent.flatMap((reply) =>
-        reply.result.runs ? pageTexts(reply.id, reply.result) : messageText(reply),
+        reply.result.runs ? pageTexts(reply.id, reply.result) : messageLine(reply),
       );
       const received = [];
       const read = messageReader((message) => received.push(message));

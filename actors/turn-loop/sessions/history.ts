@@ -9,7 +9,7 @@ type Frame = ModelRequest["frame"];
 const MAX_SHARED_FRAMES = 16;
 const frames = new BoundedMap<string, Frame>(MAX_SHARED_FRAMES);
 
-/** Sessions of one project have the same prompt and tools, and so share them, serialised form included. */
+/** Sessions of one project have the same prompt and tools, and so share them. */
 function frameOf(system: string, tools: string): Frame {
   const key = `${system}\0${tools}`;
   const frame = frames.get(key) ?? { system, tools: JSON.parse(tools) };
