@@ -69,7 +69,8 @@ export class Shell {
     this.queue.noteChange(record);
     if (record.phase !== "ended") return;
     this.machines.noteEnded(record);
-    this.inbox.ring(record.identity.owner);
+    // A ring sends an MCP server to look at the inbox, and this end is the open call's to tell.
+    if (record.delivery.by !== "call") this.inbox.ring(record.identity.owner);
     this.retention.noteEnded(Math.min(record.command.total_bytes, record.log_capacity));
   }
 }

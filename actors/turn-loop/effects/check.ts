@@ -4,7 +4,7 @@ import { judge, type Policy, type ToolUse, type Verdict } from "#src/domain/perm
 import { machineOf } from "#src/domain/permissions/machines.ts";
 import { COMMAND_TOOLS } from "#src/domain/permissions/rules.ts";
 import { type Withholding, withholdCredentials } from "#src/domain/permissions/searches.ts";
-import type { OpenCall, SessionState } from "#src/domain/sessions/state.ts";
+import type { OpenCall } from "#src/domain/sessions/state.ts";
 import { projectOf } from "#src/lib/git-folders.ts";
 import { idFromRequest } from "#src/lib/ids.ts";
 import { expandTilde } from "#src/lib/paths.ts";
@@ -36,40 +36,28 @@ export function onlyReads(job: Job, tool: string, input: Record<string, unknown>
 }
 
 /** Another call of the same reply may move the shell before this one starts, and the person must see where it runs. */
-function pinnedDirectory(
-  { phase, cwd }: SessionState,
-  tool: string,
-  input: Record<string, unknown>,
-  shellCwd: string,
-): string | undefined {
+function pinnedDirectory(tool: string, input: Record<string, unknown>, shellCwd: string): string | undefined {
   const given = input.cwd ?? ".";
   if ((tool !== "bash" && tool !== "shell_spawn") || typeof given !== "string") return undefined;
-  const isAlone = phase.is === "calling" && phase.calls.length === 1;
-  return isAlone && shellCwd === cwd ? undefined : resolve(shellCwd, expandTilde(given));
+  return resolve(shellCwd, expandTilde(given));
 }
 
 /** A watch's check is judged as the `bash` call that it amounts to, and the watch itself besides. */
-export async function check(job: Job, open: OpenCall): Promise<Clearance & Withholding> {
+export async function check(job: Job, open: OpenCall, isAlone: boolean): Promise<Clearance & Withholding> {
   const { name, input } = open.call;
-  const clearance = await checkCall(job, open);
+  const clearance = await checkCall(job, open, isAlone);
   if (name !== "watch" || typeof input === "string" || input.check == null || clearance.decision === "deny")
     return clearance;
   if (!isOffered(job.session.state, "bash"))
     return { decision: "deny", reason: "a check runs bash, which this session may not use" };
   const { check: command, cwd, on, unconfined } = input;
-  return checkCall(job, {
-    ...open,
-    call: {
-      ...open.call,
-      name: "bash",
-      input: {
-        command,
-        ...(cwd != null && { cwd }),
-        ...(on != null && { on }),
-        ...(unconfined != null && { unconfined }),
-      },
-    },
-  });
+  const given = {
+    command,
+    ...(cwd != null && { cwd }),
+    ...(on != null && { on }),
+    ...(unconfined != null && { unconfined }),
+  };
+  return checkCall(job, { ...open, call: { ...open.call, name: "bash", input: given } }, isAlone);
 }
 
 function verdictOn(
@@ -97,7 +85,7 @@ function verdictOn(
 }
 
 /** Holds a call against the mode, the rules and then the guard hooks. A person is asked only what no hook refuses. */
-async function checkCall(job: Job, { call, request_id }: OpenCall): Promise<Clearance & Withholding> {
+async function checkCall(job: Job, { call, request_id }: OpenCall, isAlone: boolean): Promise<Clearance & Withholding> {
   const { loop, session, caller, config, signal } = job;
   const { name: tool, input } = call;
   // Running it is what tells the model of its mistake.
@@ -114,7 +102,7 @@ async function checkCall(job: Job, { call, request_id }: OpenCall): Promise<Clea
 
   const refusal = await hookRefusal(job, "core.tool.pre", { call_id: call.id, tool, input });
   if (refusal !== undefined) return { decision: "deny", reason: `a hook refused it: ${refusal}` };
-  const pinned = on ? undefined : pinnedDirectory(state, tool, input, cwd);
+  const pinned = on || (isAlone && cwd === state.cwd) ? undefined : pinnedDirectory(tool, input, cwd);
   const isWatched = state.mode !== "auto" && !on && !isInside && COMMAND_TOOLS.includes(tool);
   const { reason, ...narrowed } = isWatched ? await withholdCredentials({ tool, input }, cwd) : {};
   const asking =

@@ -29,7 +29,11 @@ export async function perform(
     case "request":
       return request(job);
     case "check":
-      return { type: "checked", call_id: effect.open.call.id, clearance: await check(job, effect.open) };
+      return {
+        type: "checked",
+        call_id: effect.open.call.id,
+        clearance: await check(job, effect.open, effect.isAlone),
+      };
     case "run":
       return runCall(job, effect.open);
     case "judge_end":

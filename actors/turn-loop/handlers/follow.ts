@@ -2,15 +2,20 @@
 
 import type { SessionState } from "#src/domain/sessions/state.ts";
 import type { Session } from "#src/domain/sessions/types.ts";
-import type { Entry, FollowCursor, RunningCall, SessionUpdate } from "#src/domain/sessions/views.ts";
+import {
+  type Entry,
+  FOLLOWER_REST_MS,
+  type FollowCursor,
+  type RunningCall,
+  type SessionUpdate,
+} from "#src/domain/sessions/views.ts";
 import { BoundedMap } from "#src/lib/bounded-map.ts";
 import { idFromRequest } from "#src/lib/ids.ts";
 import type { Handlers } from "#src/runtime/actor/handlers.ts";
 import type { Loop } from "../loop.ts";
 
 const PAGE_CHARS = 1_000_000;
-/** The pause between two reads of a busy session, so that followers do not slow it. Its record alone is cheap to read. */
-const REST_MS = 20;
+/** A session's record alone is cheap to read. */
 const RECORD_REST_MS = 3;
 const MAX_REMEMBERED_FOLLOWERS = 10_000;
 
@@ -113,7 +118,7 @@ export function followHandlers(loop: Loop): Pick<Handlers<"turn-loop">, Names> {
         hasNews,
         {
           signal,
-          restMs: record_only ? RECORD_REST_MS : REST_MS,
+          restMs: record_only ? RECORD_REST_MS : FOLLOWER_REST_MS,
         },
       );
       return complete ? update : { ...update, entries: update.entries.map(forReaders) };

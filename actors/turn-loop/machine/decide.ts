@@ -4,7 +4,7 @@ import { advance } from "./advance.ts";
 import { noteRefresh } from "./cache.ts";
 import { applyAnswer, applyClearance, endCall, recheckCalls } from "./calls.ts";
 import { addGuides, deferCompaction, openContext } from "./context.ts";
-import { Draft, type Transition } from "./draft.ts";
+import { Draft } from "./draft.ts";
 import type { Facts, Input, InputOf } from "./inputs.ts";
 import { askIfDone, changeMode, close, interrupt, logStart, reload, resume, unpause } from "./lifecycle.ts";
 import { spend } from "./limits.ts";
@@ -83,13 +83,17 @@ const RULES: { [Type in Input["type"]]: (draft: Draft, input: InputOf<Type>) => 
   },
 };
 
-export function decide(state: SessionState, inputs: readonly Input[], facts: Facts): Transition {
-  const draft = new Draft(state, facts);
+export function decide(state: SessionState, inputs: readonly Input[], facts: Facts): Draft {
+  return decideFurther(new Draft(state, facts), inputs);
+}
+
+/** Adds to a transaction that has not been committed yet. */
+export function decideFurther(draft: Draft, inputs: readonly Input[]): Draft {
   for (const input of inputs) {
     const applies = draft.state.phase.is !== "closed" || input.type === "cleaned" || input.type === "spent";
     if (applies) (RULES[input.type] as (draft: Draft, input: Input) => void)(draft, input);
   }
   advance(draft);
-  draft.state.updated_ms = facts.now;
+  draft.state.updated_ms = draft.facts.now;
   return draft;
 }

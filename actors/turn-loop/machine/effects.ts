@@ -12,17 +12,19 @@ import { mayKeepWarm } from "./cache.ts";
 export type Effect =
   | { do: "build_context" | "meter" | "request" | "judge_end" | "keep_warm" }
   | { do: "sleep"; until_ms: number }
-  | { do: "check" | "run"; open: OpenCall }
+  /** `isAlone` when no other call of its reply is open. */
+  | { do: "check"; open: OpenCall; isAlone: boolean }
+  | { do: "run"; open: OpenCall }
   | { do: "expire"; approval: Approval }
   | { do: "clean"; cleanup: Cleanup };
 
-function effectsOfCall(open: OpenCall, rulesVersion: number): [string, Effect][] {
+function effectsOfCall(open: OpenCall, rulesVersion: number, isAlone: boolean): [string, Effect][] {
   const { request_id } = open;
   switch (open.stage) {
     case "queued":
       return [];
     case "checking":
-      return [[`check ${request_id} ${rulesVersion}`, { do: "check", open }]];
+      return [[`check ${request_id} ${rulesVersion}`, { do: "check", open, isAlone }]];
     case "asking":
       return open.approval.expires_at
         ? [[`expire ${open.approval.id}`, { do: "expire", approval: open.approval }]]
@@ -45,7 +47,7 @@ function effectsOfPhase({ phase, decisions, rules_version }: SessionState): [str
     case "backoff":
       return [[`sleep ${decisions}`, { do: "sleep", until_ms: phase.until_ms }]];
     case "calling":
-      return phase.calls.flatMap((open) => effectsOfCall(open, rules_version));
+      return phase.calls.flatMap((open) => effectsOfCall(open, rules_version, phase.calls.length === 1));
     case "idle":
     case "between":
     case "paused":

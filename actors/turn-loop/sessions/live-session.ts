@@ -8,8 +8,8 @@ import { sessionOwner } from "#src/runtime/protocol/callers.ts";
 import type { Write } from "#src/runtime/protocol/store.ts";
 import { perform } from "../effects/perform.ts";
 import type { Loop } from "../loop.ts";
-import { decide } from "../machine/decide.ts";
-import type { Transition } from "../machine/draft.ts";
+import { decide, decideFurther } from "../machine/decide.ts";
+import type { Draft, Transition } from "../machine/draft.ts";
 import { type Effect, pendingEffects } from "../machine/effects.ts";
 import type { Facts, Input } from "../machine/inputs.ts";
 import { History } from "./history.ts";
@@ -18,6 +18,8 @@ import { type Surroundings, surroundingsOf } from "./surroundings.ts";
 const MAX_INBOX_READ = 1000;
 const HISTORY_PAGE_CHARS = 4_000_000;
 const FALLBACK_CONTEXT_WINDOW = 128_000;
+/** A call that is checked within this time shares the commit that opens it. */
+const QUICK_CHECK_MS = 5;
 /** Made once: every effect ends so, and a new one captures a stack. */
 const NO_LONGER_NEEDED = new DOMException("the session has moved on", "AbortError");
 
@@ -186,6 +188,7 @@ export class LiveSession {
       }
       ledger.add(state, charge);
       try {
+        await this.#addQuickChecks(next);
         const commit = (): Promise<unknown[]> =>
           runtime.commit([["session.put", { state, appended }], ...next.writes, ...writes], events);
         const mayWork = state.phase.is !== "closed" && (state.phase.is !== "idle" || writes.length > 0);
@@ -195,11 +198,28 @@ export class LiveSession {
         return results.at(-1);
       } catch (error) {
         ledger.add(state, -charge);
+        this.#abortUnneeded(pendingEffects(this.state));
         // A wait or a kill has withdrawn one of the notices, so decide again without it.
         const isStale = isRefusal(error) && error.code === 409 && next.writes.some(([name]) => name === "inbox.settle");
         if (!isStale) throw error;
       }
     }
+  }
+
+  /** Starts the checks that the draft asks for, unless it changes what they go by. A slow one reports later, as any effect does. */
+  async #addQuickChecks(draft: Draft): Promise<void> {
+    if (this.stalled || this.#opening.length > 0 || draft.state.rules_version !== this.state.rules_version) return;
+    const due = [...pendingEffects(draft.state)].filter(
+      ([key, effect]) => effect.do === "check" && !this.#effects.has(key),
+    );
+    if (due.length === 0) return;
+    const verdicts: Input[] = [];
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, QUICK_CHECK_MS);
+      for (const [key, effect] of due)
+        void this.#run(key, effect, (input) => verdicts.push(input) === due.length && resolve(clearTimeout(timer)));
+    });
+    decideFurther(draft, verdicts);
   }
 
   #adopt({ state, appended, alerts }: Transition): void {
@@ -219,20 +239,25 @@ export class LiveSession {
 
   #reconcile(): undefined {
     const pending = pendingEffects(this.state);
+    this.#abortUnneeded(pending);
+    for (const [key, effect] of pending) if (!this.#effects.has(key)) void this.#run(key, effect);
+  }
+
+  #abortUnneeded(pending: Map<string, Effect>): void {
     for (const [key, controller] of this.#effects) {
       if (pending.has(key)) continue;
       this.#effects.delete(key);
       controller?.abort(NO_LONGER_NEEDED);
     }
-    for (const [key, effect] of pending) if (!this.#effects.has(key)) void this.#run(key, effect);
   }
 
-  async #run(key: string, effect: Effect): Promise<void> {
+  async #run(key: string, effect: Effect, onInput?: (input: Input) => void): Promise<void> {
     const controller = new AbortController();
     const { signal } = controller;
     this.#effects.set(key, controller);
     try {
       const input = await perform(this.#loop, this, effect, signal);
+      if (input) onInput?.(input);
       if (input) await this.feed([input], signal);
       else if (!signal.aborted) this.#effects.set(key, undefined);
     } catch (error) {

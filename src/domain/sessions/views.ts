@@ -15,6 +15,9 @@ export type NewEntry =
 
 export type Entry = NewEntry & { index: number; time: string };
 
+/** The pause between two reads of a busy session, so that followers do not slow it. */
+export const FOLLOWER_REST_MS = 20;
+
 /** Where a follower stands. `session_follow` returns the next one. */
 export interface FollowCursor {
   /** The last entry seen. */

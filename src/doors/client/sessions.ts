@@ -1,4 +1,5 @@
-import type { SessionUpdate } from "#src/domain/sessions/views.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { FOLLOWER_REST_MS, type SessionUpdate } from "#src/domain/sessions/views.ts";
 import type { Input } from "#src/runtime/operations/index.ts";
 import type { Client } from "./client.ts";
 
@@ -9,8 +10,11 @@ export async function* sessionUpdates(
   signal?: AbortSignal,
 ): AsyncGenerator<SessionUpdate> {
   for (let { cursor, session } = input; ; ) {
+    const askedAt = performance.now();
     const update = await client.call("session_follow", { ...input, session, cursor }, { signal });
     yield update;
+    const restMs = askedAt + FOLLOWER_REST_MS - performance.now();
+    if (restMs > 0 && cursor && !update.more) await sleep(restMs);
     cursor = update.cursor;
     session = update.session.id;
   }
