@@ -7,13 +7,15 @@ process.chdir(join(import.meta.dirname, ".."));
 
 const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 // Progress goes to stderr: stdout belongs to the command that follows.
-const run = (file, ...args) =>
-  execFileSync(file, args, { stdio: ["ignore", 2, 2], env: { JOBS: "max", ...process.env } });
+const run = (file, ...args) => execFileSync(file, args, { stdio: ["ignore", 2, 2] });
 
-if (changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
-  console.error("Installing dependencies. Where SQLite has to be compiled, this takes a few minutes.");
-  run("npm", "ci", "--include=dev");
+// An install on Node 20 leaves out the SQLite of later versions.
+const isForOlderNode = !process.versions.node.startsWith("20.") && !changedAt("node_modules/better-sqlite3-13");
+if (isForOlderNode || changedAt("node_modules/.package-lock.json") < changedAt("package-lock.json")) {
+  console.error("Installing dependencies.");
+  run("npm", "ci", "--include=dev", "--include=optional", "--ignore-scripts");
 }
+await import("./sqlite.js");
 
 const sources = ["src", "actors", "shell-host", ".build"].flatMap((folder) =>
   readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),

@@ -3,8 +3,17 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, existsSync, lstatSync, mkdirSync, realpathSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 
-function install(folder, ...flags) {
-  const args = ["ci", "--global=false", "--location=project", "--prefix", folder, "--no-dry-run", ...flags];
+function install(folder, kinds) {
+  const args = [
+    "ci",
+    "--global=false",
+    "--location=project",
+    "--prefix",
+    folder,
+    "--no-dry-run",
+    "--ignore-scripts",
+    kinds,
+  ];
   const { npm_config_include: _include, ...env } = process.env;
   execFileSync("npm", args, { cwd: folder, env, stdio: ["ignore", 2, 2] });
 }
@@ -23,10 +32,9 @@ const globalFolder = strayLink();
 if (globalFolder) {
   unlinkSync(globalFolder);
   mkdirSync(globalFolder, { recursive: true });
-  install(process.cwd(), "--include=dev", "--ignore-scripts");
-  // The first install compiles SQLite there once this is done.
+  install(process.cwd(), "--include=dev");
   for (const file of ["package.json", "package-lock.json"]) copyFileSync(file, join(globalFolder, file));
-  install(globalFolder, "--omit=dev", "--ignore-scripts");
+  install(globalFolder, "--omit=dev");
 } else if (!existsSync("node_modules/esbuild")) {
   install(process.cwd(), "--include=dev");
 }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { closeSync, fsyncSync, openSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
+import { Database } from "../../test/support/sqlite.js";
 import { COMMANDS_PER_SESSION } from "./world.js";
 
 const DAY_MS = 86_400_000;

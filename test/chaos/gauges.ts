@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
+import { Database } from "../support/sqlite.js";
 
 /** Unlike PSS, it does not move when other Node processes come and go. */
 const anonymousMiB = (pid) =>

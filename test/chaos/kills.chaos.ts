@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { seeded } from "../simulation/random.ts";
+import { Database } from "../support/sqlite.js";
 import { Load } from "./load.ts";
 
 const KILLS = Number(process.env.KILLS ?? 1000);

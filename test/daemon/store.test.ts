@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import Database from "better-sqlite3";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { eventsOf, toRuns } from "#src/runtime/protocol/event-log.ts";
 import { openDatabase } from "#src/runtime/store/database.ts";
 import { Store } from "#src/runtime/store/store.ts";
+import { Database } from "../support/sqlite.js";
 import { scratch } from "../support/wakeful.ts";
 
 const notice = { channel: "shell-exit", text: "done", wakes: true };

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { agentScratch, awaitFile, background, bash, count, latch, userText } from "../support/sessions.ts";
+import { Database } from "../support/sqlite.js";
 import { isAlive, limitFileSize, until } from "../support/wakeful.ts";
 
 const JOB = `echo x >> runs; ${awaitFile("go")}; echo built; touch ended; exit 5`;

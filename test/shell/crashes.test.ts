@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { Database } from "../support/sqlite.js";
 import { isAlive, scratch, until } from "../support/wakeful.ts";
 import { agent, crashBeforeSending, eventsAbout, GATE, pidsIn } from "./support.ts";
 

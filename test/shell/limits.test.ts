@@ -1,9 +1,9 @@
-import Database from "better-sqlite3";
 import { describe, expect, test, vi } from "vitest";
 import { commands } from "#src/domain/commands/store/index.ts";
 import { findStale } from "#src/domain/commands/store/prune.ts";
 import { inbox } from "#src/domain/inbox/store/index.ts";
 import { InputWatch } from "../../shell-host/keeper/input-watch.ts";
+import { Database } from "../support/sqlite.js";
 import { sharedScratch, until } from "../support/wakeful.ts";
 import { agent, eventsAbout } from "./support.ts";
 
