@@ -1,7 +1,7 @@
 // The person's YAML files, with faults that name file, line and cause.
 import { statSync } from "node:fs";
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { ChainFault } from "#src/domain/work/views.ts";
 import { messageOf, Refusal } from "#src/lib/errors.ts";
 import { check } from "#src/lib/validation.ts";

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import type { z } from "zod";
+import type * as z from "zod";
 
 export interface Fault {
   /** Where it is, for finding a line in the source. */

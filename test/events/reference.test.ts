@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { z } from "zod";
+import * as z from "zod";
 import { triggerKinds } from "#src/domain/automation/trigger-kinds.ts";
 import { eventSchemas } from "#src/runtime/protocol/event-types.ts";
 

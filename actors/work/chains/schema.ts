@@ -1,6 +1,6 @@
 // A chain as it is written, once `extends` is resolved.
 
-import { z } from "zod";
+import * as z from "zod";
 import { elsewhereFields } from "#src/domain/machines/config.ts";
 import { BUILTIN_REFS, FORGE_TARGETS } from "#src/domain/work/chain.ts";
 import { effort, modelId, words } from "#src/domain/work/fields.ts";

@@ -1,7 +1,7 @@
 // The harnesses that can run an agent task: those built in, and those that harnesses.yaml adds.
 
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal } from "#src/lib/errors.ts";
 import { expandTilde } from "#src/lib/paths.ts";
 import { readYaml } from "../yaml-file.ts";

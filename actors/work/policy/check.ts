@@ -1,5 +1,5 @@
 // The rules that a layer of policy must keep towards the layers above it.
-import type { z } from "zod";
+import type * as z from "zod";
 import type { ChainNode, Step, Task } from "#src/domain/work/chain.ts";
 import type { NodeOverride, WorkItem } from "#src/domain/work/item.ts";
 import {

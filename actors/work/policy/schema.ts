@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { MODES } from "#src/domain/sessions/types.ts";
 import { nodeOverrideFields } from "#src/domain/work/fields.ts";
 import { GRANTS, SEVERITIES } from "#src/domain/work/policy.ts";

@@ -3,7 +3,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, isAbsolute, join, resolve } from "node:path";
 import { type Document, isSeq, parseDocument, type YAMLSeq } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { elsewhereFields } from "#src/domain/machines/config.ts";
 import { allowRule } from "#src/domain/permissions/config.ts";
 import type { Repo } from "#src/domain/repos/types.ts";

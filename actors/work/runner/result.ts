@@ -1,7 +1,7 @@
 // From what a task reports to its outcome.
 import { lstatSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { reportFields } from "#src/domain/work/fields.ts";
 import type { Evidence, StopKind, TaskOutcome, TaskReport, Worker } from "#src/domain/work/workers.ts";
 import { messageOf } from "#src/lib/errors.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 const INTENTS = ["wake", "inform", "observe"] as const;
 export type Intent = (typeof INTENTS)[number];

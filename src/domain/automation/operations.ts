@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Command } from "#src/domain/commands/types.ts";
 import { elsewhereFields } from "#src/domain/machines/config.ts";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";

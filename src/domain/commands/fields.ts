@@ -1,5 +1,5 @@
 // Parameters that the operations on commands and watches share.
-import { z } from "zod";
+import * as z from "zod";
 
 const MAX_COMMAND_CHARS = 4 * 1024 * 1024;
 const MAX_PATTERN_CHARS = 10_000;

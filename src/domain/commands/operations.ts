@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { queueing } from "#src/domain/queues/operations.ts";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";
 import { line as command, id, pattern, seconds, someSeconds, wholeNumber, word } from "./fields.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Image, Sighting } from "#src/domain/sessions/transcript.ts";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { line } from "#src/domain/commands/fields.ts";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";
 import { machineName as name } from "./config.ts";

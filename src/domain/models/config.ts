@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { API_NAMES, builtInProvider } from "./servers.ts";
 
 const provider = z.strictObject({

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";
 
 /** A provider and where its key would come from. It never holds the key. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 const PUBLIC_NTFY = "https://ntfy.sh";
 export const CHAT_FORMATS = ["slack", "discord", "mattermost"] as const;

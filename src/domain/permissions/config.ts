@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { mcpServers } from "#src/domain/sessions/mcp-servers.ts";
 import { MODES } from "#src/domain/sessions/types.ts";
 import { ruleFault } from "./rules.ts";

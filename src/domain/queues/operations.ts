@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { id, seconds, wholeNumber } from "#src/domain/commands/fields.ts";
 import type { Command } from "#src/domain/commands/types.ts";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";
 import type { Connection, Repo, Verification } from "./types.ts";
 

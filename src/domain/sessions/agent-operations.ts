@@ -1,5 +1,5 @@
 // The built-in agent's own tools.
-import { z } from "zod";
+import * as z from "zod";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";
 
 export const agentOperations = {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const limitSections = {
   sessions: z.strictObject({ keep_closed_days: z.number().positive().default(90) }).prefault({}),

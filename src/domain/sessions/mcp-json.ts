@@ -1,5 +1,5 @@
 // A project's `.mcp.json`, the file in which Claude Code and others keep its MCP servers.
-import { z } from "zod";
+import * as z from "zod";
 import type { Problem } from "#src/domain/automation/types.ts";
 import { toolSections } from "#src/domain/permissions/config.ts";
 import { messageOf } from "#src/lib/errors.ts";

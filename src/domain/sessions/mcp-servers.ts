@@ -1,5 +1,5 @@
 // The settings of MCP servers, in the config or from an editor.
-import { z } from "zod";
+import * as z from "zod";
 
 const strings = z.record(z.string(), z.string());
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { INBOUND_CHANNELS } from "#src/domain/inbox/types.ts";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";
 import type { SessionDiff, UndoResult } from "./changes.ts";

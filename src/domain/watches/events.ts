@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { WATCH_KINDS, WATCH_STATUSES } from "./types.ts";
 
 export const watchEvents = {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { checkListening, eventMatch } from "#src/domain/automation/config/listening.ts";
 import { id, line, pattern, seconds, someSeconds, wholeNumber, word } from "#src/domain/commands/fields.ts";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";

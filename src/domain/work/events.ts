@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ITEM_STATUSES } from "./item.ts";
 import { STOP_KINDS } from "./workers.ts";
 

@@ -1,5 +1,5 @@
 // Schemas that the operations table and the work actor's files share.
-import { z } from "zod";
+import * as z from "zod";
 import { EFFORTS } from "#src/domain/sessions/types.ts";
 import { SEVERITIES } from "./policy.ts";
 import { RESULT_STATUSES } from "./workers.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Operations, returns } from "#src/runtime/operations/define.ts";
 
 /** In the form that Claude Code's `--permission-prompt-tool` takes. */

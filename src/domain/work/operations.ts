@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { returns } from "#src/runtime/operations/define.ts";
 import {
   ALL_BUT_WORKERS,

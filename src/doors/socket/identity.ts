@@ -1,5 +1,5 @@
 import { isAbsolute } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { HOOK_MARKER } from "#src/domain/automation/triggers.ts";
 import { tracesOf } from "#src/domain/commands/traces.ts";
 import { Refusal } from "#src/lib/errors.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
-import type { z } from "zod";
+import type * as z from "zod";
 import { messageOf, Refusal } from "#src/lib/errors.ts";
 import { check, isTable } from "#src/lib/validation.ts";
 import { readWritten, type UnreadableText } from "#src/lib/written-files.ts";

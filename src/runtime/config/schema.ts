@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { eventSections } from "#src/domain/automation/config/sections.ts";
 import { shellSections } from "#src/domain/commands/config.ts";
 import { machineSections } from "#src/domain/machines/config.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ACTOR_NAMES, type ActorStatus } from "#src/runtime/protocol/actors.ts";
 import { type Operations, returns } from "./define.ts";
 

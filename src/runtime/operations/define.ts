@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import type { ActorName } from "#src/runtime/protocol/actors.ts";
 import type { CallerKind, WorkBinding } from "#src/runtime/protocol/callers.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Catalogue, InputSchema } from "#src/runtime/protocol/catalogue.ts";
 import type { Operation } from "./define.ts";
 import { operations } from "./index.ts";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { scheduleOperations } from "#src/domain/automation/operations.ts";
 import { shellOperations } from "#src/domain/commands/operations.ts";
 import { eventOperations } from "#src/domain/events/operations.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const daemonEvents = {
   "daemon.started": z.object({ pid: z.number(), version: z.string() }).describe("The daemon took over its home."),

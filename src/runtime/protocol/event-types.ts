@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { triggerEvents } from "#src/domain/automation/events.ts";
 import { shellEvents } from "#src/domain/commands/events.ts";
 import { reviewEvents } from "#src/domain/review/events.ts";

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { modelFault } from "#src/domain/models/target.ts";
 import type { PluginFiles } from "#src/domain/projects/plugin-files.ts";
 import { digestOf } from "#src/lib/digests.ts";

@@ -1,6 +1,6 @@
 // The entries of the lists that set things running.
 
-import { z } from "zod";
+import * as z from "zod";
 import { line, someSeconds } from "#src/domain/commands/fields.ts";
 import { elsewhereFields } from "#src/domain/machines/config.ts";
 import { queueing } from "#src/domain/queues/operations.ts";

@@ -1,7 +1,7 @@
 // Which events a hook or a watch listens to.
 
 import { closest } from "fastest-levenshtein";
-import { z } from "zod";
+import * as z from "zod";
 import { matchesGlob } from "#src/lib/globs.ts";
 import { isTable } from "#src/lib/validation.ts";
 import { eventSchemas } from "#src/runtime/protocol/event-types.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** Entries are checked one by one, in `automation.ts`, so that a bad one spares the rest. */
 const entries = z.array(z.unknown()).default([]);
