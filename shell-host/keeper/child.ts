@@ -1,3 +1,5 @@
+import { fstatSync } from "node:fs";
+import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import { COMMAND_MARKER } from "#src/runtime/protocol/callers.ts";
 import type { Launch } from "../wire/messages.ts";
@@ -35,6 +37,15 @@ export interface Child {
   finish(): string | undefined;
 }
 
+/** Starts a process whose stdout and stderr are one pipe. `channel` is its descriptor 3, on which it may `report`. */
+export type Start = (
+  launch: Launch,
+  marker: string,
+  listener: Omit<ChildListener, "drained"> & { report(bytes: Buffer): void },
+) => { pid: number; output: Socket; outputPath?: string; input?: Socket; inputPath?: string; channel?: Socket };
+
+export const pipePath = (end: number): string => `pipe:[${fstatSync(end).ino}]`;
+
 const TERMINAL = /^\/dev\/(pts\/\d+|ttys?\d+)$/;
 
 /** Those such as GPG_TTY, through which a program would reach the caller's terminal. */
@@ -42,10 +53,10 @@ export function terminalVariables({ env }: Launch): string[] {
   return Object.keys(env).filter((name) => /^\w*TTY\w*$/.test(name) && TERMINAL.test(env[name] as string));
 }
 
-export function environmentPairs(launch: Launch, marker: string): string[] {
+export function environmentOf(launch: Launch, marker: string): Launch["env"] {
   const env: Launch["env"] = { ...launch.env, [COMMAND_MARKER]: marker };
   for (const name of terminalVariables(launch)) delete env[name];
-  return Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  return env;
 }
 
 /**

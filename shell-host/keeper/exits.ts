@@ -1,6 +1,6 @@
 import { renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { identify } from "#src/lib/os/processes.ts";
+import type { ProcessId } from "#src/lib/os/processes.ts";
 import { farewellName } from "../wire/folders.ts";
 import type { Exit } from "../wire/messages.ts";
 
@@ -43,9 +43,9 @@ export class Exits {
   }
 
   /** Proves that a command of this keeper's that has no exit never started. Without it, that is only not known. */
-  sayFarewell(): void {
+  sayFarewell(keeper: ProcessId): void {
     try {
-      writeFileSync(join(this.#folder, farewellName(identify(process.pid))), "", { mode: 0o600 });
+      writeFileSync(join(this.#folder, farewellName(keeper)), "", { mode: 0o600 });
     } catch {}
   }
 

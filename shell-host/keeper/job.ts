@@ -174,13 +174,24 @@ export class Job {
     send(-this.#child.pid, "SIGKILL");
   }
 
+  /** Empty where the system does not answer. */
+  #startTime(): string {
+    try {
+      return identify(this.#child.pid).start;
+    } catch {
+      return "";
+    }
+  }
+
   get #family(): Family {
+    if (this.#leader && this.#phase === "running") this.#leader.start ||= this.#startTime();
     return { markers: [this.#id, this.#child.marker], leader: this.#leader, known: [] };
   }
 
   #announce(): void {
     if (this.#leader) return;
-    this.#leader = { ...identify(this.#child.pid), marker: this.#child.marker };
+    const { pid, marker } = this.#child;
+    this.#leader = { pid, start: this.#startTime(), marker };
     this.#log.spill();
     this.#context.tell({ type: "started", id: this.#id, leader: this.#leader });
     this.#context.whenIdle();
@@ -253,7 +264,11 @@ export class Job {
     await this.#drain();
     const { pid, marker } = this.#child;
     const leader = this.#leader ?? { pid, start: "", marker };
-    const leftovers = await this.#leftovers(leader);
+    const leftovers = await this.#leftovers(leader).catch((error) => {
+      // The exit is known all the same.
+      console.error(error);
+      return [];
+    });
 
     for (const timer of this.#timers) clearTimeout(timer);
     const holdsOutput = !this.#isDrained;

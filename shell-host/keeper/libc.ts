@@ -1,7 +1,8 @@
 // What Node lacks for starting commands: real pipes, terminals, and a start that does not copy the parent's address space.
 import { closeSync, constants as files, openSync } from "node:fs";
+import { createRequire } from "node:module";
 import { constants } from "node:os";
-import koffi from "koffi";
+import type Koffi from "koffi";
 import { system } from "#src/lib/os/system.ts";
 
 const F_SETFD = 2;
@@ -19,38 +20,52 @@ const TCSANOW = 0;
 /** More than any of the opaque structures takes. The largest is glibc's `posix_spawnattr_t`, at 336. */
 const OPAQUE_BYTES = 512;
 
-const libc = koffi.load(null);
-const c = {
-  pipe: libc.func("int pipe(int *ends)"),
-  socketpair: libc.func("int socketpair(int domain, int type, int protocol, int *ends)"),
-  fcntl: libc.func("int fcntl(int fd, int command, ...)"),
-  grantpt: libc.func("int grantpt(int master)"),
-  unlockpt: libc.func("int unlockpt(int master)"),
-  ptsname: libc.func("const char *ptsname(int master)"),
-  ioctl: libc.func("int ioctl(int fd, unsigned long request, ...)"),
-  tcsetattr: libc.func("int tcsetattr(int fd, int when, void *termios)"),
-  tcgetattr: libc.func("int tcgetattr(int fd, void *termios)"),
-  signal: libc.func("uintptr_t signal(int number, uintptr_t handler)"),
-  waitpid: libc.func("int waitpid(int pid, int *status, int options)"),
-  spawnp: libc.func("int posix_spawnp(int *pid, str file, void *actions, void *attributes, str *argv, str *env)"),
-  initActions: libc.func("int posix_spawn_file_actions_init(void *actions)"),
-  addDup2: libc.func("int posix_spawn_file_actions_adddup2(void *actions, int fd, int target)"),
-  destroyActions: libc.func("int posix_spawn_file_actions_destroy(void *actions)"),
-  initAttributes: libc.func("int posix_spawnattr_init(void *attributes)"),
-  setFlags: libc.func("int posix_spawnattr_setflags(void *attributes, short flags)"),
-  setDefaulted: libc.func("int posix_spawnattr_setsigdefault(void *attributes, void *signals)"),
-  setBlocked: libc.func("int posix_spawnattr_setsigmask(void *attributes, void *signals)"),
-};
+function bind() {
+  const koffi: typeof Koffi = createRequire(`${import.meta.dirname}/`)("koffi");
+  const libc = koffi.load(null);
+  return {
+    errno: (): number => koffi.errno(),
+    /** Bound late, since only Linux has it. */
+    prctl: (option: number, value: number): void =>
+      libc.func("int prctl(int option, ...)")(option, "unsigned long", value),
+    pipe: libc.func("int pipe(int *ends)"),
+    socketpair: libc.func("int socketpair(int domain, int type, int protocol, int *ends)"),
+    fcntl: libc.func("int fcntl(int fd, int command, ...)"),
+    grantpt: libc.func("int grantpt(int master)"),
+    unlockpt: libc.func("int unlockpt(int master)"),
+    ptsname: libc.func("const char *ptsname(int master)"),
+    ioctl: libc.func("int ioctl(int fd, unsigned long request, ...)"),
+    tcsetattr: libc.func("int tcsetattr(int fd, int when, void *termios)"),
+    tcgetattr: libc.func("int tcgetattr(int fd, void *termios)"),
+    signal: libc.func("uintptr_t signal(int number, uintptr_t handler)"),
+    waitpid: libc.func("int waitpid(int pid, int *status, int options)"),
+    spawnp: libc.func("int posix_spawnp(int *pid, str file, void *actions, void *attributes, str *argv, str *env)"),
+    initActions: libc.func("int posix_spawn_file_actions_init(void *actions)"),
+    addDup2: libc.func("int posix_spawn_file_actions_adddup2(void *actions, int fd, int target)"),
+    destroyActions: libc.func("int posix_spawn_file_actions_destroy(void *actions)"),
+    initAttributes: libc.func("int posix_spawnattr_init(void *attributes)"),
+    setFlags: libc.func("int posix_spawnattr_setflags(void *attributes, short flags)"),
+    setDefaulted: libc.func("int posix_spawnattr_setsigdefault(void *attributes, void *signals)"),
+    setBlocked: libc.func("int posix_spawnattr_setsigmask(void *attributes, void *signals)"),
+  };
+}
+
+let c: ReturnType<typeof bind>;
 
 /** Where a call leaves its results. */
 const out = new Int32Array(2);
 const actions = Buffer.alloc(OPAQUE_BYTES);
 const attributes = Buffer.alloc(OPAQUE_BYTES);
-c.initAttributes(attributes);
-c.setFlags(attributes, system.libc.spawnFlags | SPAWN_SETSIGDEF | SPAWN_SETSIGMASK);
-// Every bit, since glibc's `sigfillset` leaves out two signals that the child would then ignore.
-c.setDefaulted(attributes, Buffer.alloc(OPAQUE_BYTES, 0xff));
-c.setBlocked(attributes, Buffer.alloc(OPAQUE_BYTES));
+
+/** Comes before any other call here. */
+export function loadLibc(): void {
+  c = bind();
+  c.initAttributes(attributes);
+  c.setFlags(attributes, system.libc.spawnFlags | SPAWN_SETSIGDEF | SPAWN_SETSIGMASK);
+  // Every bit, since glibc's `sigfillset` leaves out two signals that the child would then ignore.
+  c.setDefaulted(attributes, Buffer.alloc(OPAQUE_BYTES, 0xff));
+  c.setBlocked(attributes, Buffer.alloc(OPAQUE_BYTES));
+}
 
 function check(syscall: string, errno: number): void {
   if (errno === 0) return;
@@ -71,7 +86,7 @@ export function resizePty(master: number, columns: number, rows: number): void {
 export function openPty(columns: number, rows: number): { master: number; slave: number; path: string } {
   const master = openSync("/dev/ptmx", files.O_RDWR | files.O_NOCTTY | files.O_NONBLOCK);
   try {
-    check("openpty", (c.grantpt(master) || c.unlockpt(master)) && koffi.errno());
+    check("openpty", (c.grantpt(master) || c.unlockpt(master)) && c.errno());
     const path: string = c.ptsname(master);
     const slave = openSync(path, files.O_RDWR | files.O_NOCTTY);
     const termios = Buffer.alloc(OPAQUE_BYTES);
@@ -103,11 +118,11 @@ export function ignoreSignalsExcept(kept: NodeJS.Signals[]): void {
 
 /** Orphans below this process become its children. */
 export function becomeSubreaper(option: number): void {
-  libc.func("int prctl(int option, ...)")(option, "unsigned long", 1);
+  c.prctl(option, 1);
 }
 
 function ends(syscall: string, result: number): [number, number] {
-  check(syscall, result && koffi.errno());
+  check(syscall, result && c.errno());
   out.forEach(closeOnExec);
   return [out[0] as number, out[1] as number];
 }

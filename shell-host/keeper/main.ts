@@ -12,11 +12,13 @@ import { Jobs } from "./jobs.ts";
 import { ignoreSignalsExcept } from "./libc.ts";
 import { listen } from "./listener.ts";
 import { reapOrphans } from "./orphans.ts";
+import { nativeFault } from "./spawning.ts";
 import { stopFamily } from "./stop.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const [home = "", socketPath = ""] = process.argv.slice(2);
 const build = readText(join(import.meta.dirname, "build-id"));
+const keeper = identify(process.pid);
 let connection: { socket: Socket; send(message: FromKeeper): void } | undefined;
 let removeSocket: (() => void) | undefined;
 
@@ -38,7 +40,7 @@ function leaveIfIdle(): void {
   if (jobs.size > 0) return;
   // An exit that could not be written is known nowhere else.
   if (!jobs.exits.save() && existsSync(home)) return;
-  jobs.exits.sayFarewell();
+  jobs.exits.sayFarewell(keeper);
   removeSocket?.();
   process.exit(0);
 }
@@ -97,7 +99,7 @@ function serve(socket: Socket): void {
       protocol: KEEPER_PROTOCOL,
       build,
       features: KEEPER_FEATURES,
-      keeper: identify(process.pid),
+      keeper,
       running,
       exits: jobs.exits.all,
     });
@@ -119,11 +121,16 @@ async function takeSocket(): Promise<void> {
 // Under Node's name it would be ended along with every other `node`.
 process.title = "wakeful-keeper";
 const LEAVING_SIGNALS = ["SIGTERM", "SIGINT"] as const;
-ignoreSignalsExcept([...LEAVING_SIGNALS, "SIGCHLD", "SIGUSR2"]);
+if (nativeFault) {
+  console.error(nativeFault);
+  for (const signal of ["SIGHUP", "SIGQUIT", "SIGUSR1", "SIGALRM", "SIGTSTP"]) process.on(signal, () => {});
+} else {
+  ignoreSignalsExcept([...LEAVING_SIGNALS, "SIGCHLD", "SIGUSR2"]);
+  reapOrphans();
+}
 for (const signal of LEAVING_SIGNALS) process.on(signal, leaveIfIdle);
 // What leaked from whoever started the daemon, such as a lock, would otherwise be held by every command too.
 for (const fd of system.inheritableDescriptors()) closeSync(fd);
-reapOrphans();
 // A fault in handling one command must not lose all the others.
 process.on("uncaughtException", console.error);
 // The shell host asks this of a keeper whose socket was deleted.

@@ -9,13 +9,13 @@ const NO_INIT = /^(node|wakeful|npm|MainThread|sleep$|tail$|cat$)/;
 const PATIENCE_MS = 250;
 
 export function reapOrphans(): void {
-  if (!system.libc.PR_SET_CHILD_SUBREAPER || !NO_INIT.test(inspect(1)?.name ?? "")) return;
+  if (!system.libc.PR_SET_CHILD_SUBREAPER || !system.ownChildren || !NO_INIT.test(inspect(1)?.name ?? "")) return;
   becomeSubreaper(system.libc.PR_SET_CHILD_SUBREAPER);
   let zombies: number[] = [];
   let timer: NodeJS.Timeout | undefined;
   const look = (): void => {
     for (const pid of zombies) if (!isAwaited(pid)) reap(pid);
-    zombies = system.ownChildren().filter((pid) => !isAwaited(pid) && !isAlive(pid));
+    zombies = (system.ownChildren?.() ?? []).filter((pid) => !isAwaited(pid) && !isAlive(pid));
     timer = zombies.length > 0 ? setTimeout(look, PATIENCE_MS) : undefined;
   };
   process.on("SIGCHLD", () => {

@@ -1,9 +1,10 @@
-import { closeSync, fstatSync, openSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import type { Launch } from "../wire/messages.ts";
-import { type Child, type ChildInput, type ChildListener, READ_BUFFER } from "./child.ts";
+import { type Child, type ChildInput, type ChildListener, pipePath, READ_BUFFER, type Start } from "./child.ts";
 import { pipe, socketPair } from "./libc.ts";
-import { startChild } from "./spawning.ts";
+import { startPlainly } from "./plain-start.ts";
+import { nativeFault, startChild } from "./spawning.ts";
 
 const MAX_REPORT_BYTES = 2 * 1024 * 1024;
 const NOTHING = openSync("/dev/null", "r");
@@ -11,18 +12,43 @@ const NOTHING = openSync("/dev/null", "r");
 /** The bytes are valid only during the call. */
 function reading(fd: number, writable: boolean, receive: (bytes: Buffer) => void): Socket {
   const onread = { buffer: READ_BUFFER, callback: (length: number) => receive(READ_BUFFER.subarray(0, length)) };
-  return new Socket({ fd, writable, onread } as SocketConstructorOpts).on("error", () => {});
+  return new Socket({ fd, writable, onread } as SocketConstructorOpts);
 }
 
-const pathOf = (pipeEnd: number): string => `pipe:[${fstatSync(pipeEnd).ino}]`;
+const startNatively: Start = (launch, marker, listener) => {
+  const opened: number[] = [];
+  const open = (ends: [number, number]): [number, number] => {
+    opened.push(...ends);
+    return ends;
+  };
+  try {
+    const [output, itsOutput] = open(pipe());
+    const [itsInput = NOTHING, input] = launch.input === "pipe" ? open(pipe()) : [];
+    const [channel, ...itsChannel] = launch.handover === undefined ? [] : open(socketPair());
+    const theirs = [itsInput, itsOutput, itsOutput, ...itsChannel];
+    const pid = startChild(launch, marker, theirs, listener.exit);
+    for (const fd of opened.splice(0)) if (theirs.includes(fd)) closeSync(fd);
+    return {
+      pid,
+      output: reading(output, false, listener.output),
+      outputPath: pipePath(output),
+      ...(input !== undefined && { input: new Socket({ fd: input, readable: false }), inputPath: pipePath(input) }),
+      channel: channel === undefined ? undefined : reading(channel, true, listener.report),
+    };
+  } finally {
+    for (const fd of opened) closeSync(fd);
+  }
+};
+
+const start = nativeFault ? startPlainly : startNatively;
 
 class PipeInput implements ChildInput {
   readonly paths: string[];
   readonly #socket: Socket;
 
-  constructor(fd: number) {
-    this.paths = [pathOf(fd)];
-    this.#socket = new Socket({ fd, readable: false }).on("error", () => {});
+  constructor(socket: Socket, path: string | undefined) {
+    this.paths = path ? [path] : [];
+    this.#socket = socket.on("error", () => {});
   }
 
   queuedBytes(): number {
@@ -48,7 +74,7 @@ export class PipedChild implements Child {
   readonly pid: number;
   readonly marker: string;
   readonly input: PipeInput | undefined;
-  readonly outputPath: string;
+  readonly outputPath: string | undefined;
   /** For as long as nobody listens. */
   onExit: ChildListener["exit"] = () => {};
   readonly #output: Socket;
@@ -58,29 +84,17 @@ export class PipedChild implements Child {
   #listener: ChildListener | undefined;
 
   constructor(launch: Launch, marker: string) {
-    const opened: number[] = [];
-    const open = (ends: [number, number]): [number, number] => {
-      opened.push(...ends);
-      return ends;
-    };
-    try {
-      const [output, itsOutput] = open(pipe());
-      const [itsInput = NOTHING, input] = launch.input === "pipe" ? open(pipe()) : [];
-      const [channel, ...itsChannel] = launch.handover === undefined ? [] : open(socketPair());
-      const theirs = [itsInput, itsOutput, itsOutput, ...itsChannel];
-      this.pid = startChild(launch, marker, theirs, (code, signal) =>
-        (this.#listener?.exit ?? this.onExit)(code, signal),
-      );
-      for (const fd of opened.splice(0)) if (theirs.includes(fd)) closeSync(fd);
-
-      this.marker = marker;
-      this.outputPath = pathOf(output);
-      this.input = input === undefined ? undefined : new PipeInput(input);
-      this.#output = reading(output, false, (bytes) => this.#listener?.output(bytes)).pause();
-      this.#channel = channel === undefined ? undefined : reading(channel, true, (bytes) => this.#reported(bytes));
-    } finally {
-      for (const fd of opened) closeSync(fd);
-    }
+    const { pid, output, outputPath, input, inputPath, channel } = start(launch, marker, {
+      output: (bytes) => this.#listener?.output(bytes),
+      report: (bytes) => this.#reported(bytes),
+      exit: (code, signal) => (this.#listener?.exit ?? this.onExit)(code, signal),
+    });
+    this.pid = pid;
+    this.marker = marker;
+    this.outputPath = outputPath;
+    this.input = input && new PipeInput(input, inputPath);
+    this.#output = output.on("error", () => {}).pause();
+    this.#channel = channel?.on("error", () => {});
   }
 
   handOver(text: string): void {

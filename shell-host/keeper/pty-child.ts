@@ -4,7 +4,7 @@ import { afterShell } from "../wire/bash.ts";
 import type { Launch, Terminal } from "../wire/messages.ts";
 import { type Child, type ChildInput, type ChildListener, READ_BUFFER, terminalVariables } from "./child.ts";
 import { openPty, resizePty, terminalEchoes } from "./libc.ts";
-import { startChild } from "./spawning.ts";
+import { nativeFault, startChild } from "./spawning.ts";
 
 const RETRY_WRITE_MS = 10;
 const CURSOR_QUERY = "\x1B[6n";
@@ -31,6 +31,7 @@ export class PtyChild implements Child, ChildInput {
   #cursorReport: Buffer | undefined;
 
   constructor(launch: Launch, marker: string, { columns, rows, is_unattended }: Terminal) {
+    if (nativeFault) throw new Error(nativeFault);
     const { master, slave, path } = openPty(columns, rows);
     // A session's leader takes the first terminal that it opens as its controlling one.
     const first = [`: <>${path}`, ...terminalVariables(launch).map((name) => `export ${name}=${path}`)];

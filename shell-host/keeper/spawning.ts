@@ -1,12 +1,44 @@
 // Starting the keeper's children, and hearing of their exits.
+import { closeSync, readFileSync } from "node:fs";
+import { messageOf } from "#src/lib/errors.ts";
 import { afterShell } from "../wire/bash.ts";
 import type { Launch } from "../wire/messages.ts";
-import { type ChildListener, environmentPairs } from "./child.ts";
-import { reap, spawn } from "./libc.ts";
+import { type ChildListener, environmentOf } from "./child.ts";
+import { loadLibc, pipe, reap, spawn } from "./libc.ts";
 
 const DEFAULT_PATH = "/usr/bin:/bin";
 /** A shell runs a script that has no `#!` line itself, and has words and an exit code for a path that leads nowhere. */
 const LEFT_TO_SHELL = ["ENOEXEC", "ENOTDIR", "ELOOP", "ENAMETOOLONG"];
+
+const TRIAL_MS = 10_000;
+
+/** Starts one shell, which must lead a group of its own, be heard on a pipe, and give its exit code. */
+function tryLibc(): void {
+  loadLibc();
+  const [reader, writer] = pipe();
+  const pid = spawn(["/bin/sh", "-c", "kill -s 0 -- -$$ && echo heard; exit 3"], [], [reader, writer, writer]);
+  closeSync(writer);
+  const pause = new Int32Array(new SharedArrayBuffer(4));
+  let ending = reap(pid);
+  for (const deadline = performance.now() + TRIAL_MS; !ending && performance.now() < deadline; ending = reap(pid))
+    Atomics.wait(pause, 0, 0, 0.2);
+  if (!ending) process.kill(pid, "SIGKILL");
+  const seen = ending && `${readFileSync(reader, "utf8").trim()} ${ending.code}`;
+  closeSync(reader);
+  if (seen !== "heard 3") throw new Error(`a trial command gave ${seen ?? "no exit"}`);
+}
+
+function findNativeFault(): string | undefined {
+  try {
+    return void tryLibc();
+  } catch (error) {
+    const remedy = "install Wakeful again with npm's optional dependencies";
+    return `terminals need koffi, which does not work here: ${remedy} (${messageOf(error).split("\n")[0]})`;
+  }
+}
+
+/** Why the C library is not used. Commands then start plainly, and none can have a terminal. */
+export const nativeFault = findNativeFault();
 
 const living = new Map<number, ChildListener["exit"]>();
 
@@ -23,7 +55,7 @@ process.on("SIGCHLD", () => {
 
 function spawnIn(launch: Launch, marker: string, descriptors: number[]): number {
   const { argv, cwd, env } = launch;
-  const variables = environmentPairs(launch, marker);
+  const variables = Object.entries(environmentOf(launch, marker)).map(([name, value]) => `${name}=${value}`);
   const { PATH } = process.env;
   process.chdir(cwd);
   process.env.PATH = env.PATH ?? DEFAULT_PATH;

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, existsSync } from "node:fs";
-import { isRunning } from "#src/lib/os/processes.ts";
+import { hasEnded } from "#src/lib/os/processes.ts";
 import { openStderrLog } from "#src/lib/stderr-log.ts";
 import type { Daemon } from "../wire/messages.ts";
 
@@ -66,7 +66,7 @@ export class Watchdog {
   }
 
   #look(daemon: Daemon, delayMs: number): void {
-    if (isRunning(daemon)) {
+    if (!hasEnded(daemon)) {
       this.#after(delayMs, () => this.#look(daemon, Math.min(MAX_LOOK_DELAY_MS, delayMs * 2)));
       return;
     }

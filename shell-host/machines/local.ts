@@ -2,7 +2,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { CommandRecord, Place } from "#src/domain/commands/stored.ts";
 import { readText } from "#src/lib/files.ts";
-import { isFromEarlierBoot, isRunning, isSame, type ProcessId } from "#src/lib/os/processes.ts";
+import { hasEnded, isFromEarlierBoot, isRunning, isSame, type ProcessId } from "#src/lib/os/processes.ts";
 import { retry } from "#src/lib/retry.ts";
 import { plural } from "#src/lib/wording.ts";
 import type { Runtime } from "#src/runtime/actor/runtime.ts";
@@ -140,7 +140,7 @@ export class LocalMachine implements Machine {
   }
 
   alive({ leftovers = [] }: CommandRecord): ProcessId[] {
-    return leftovers.filter(isRunning);
+    return leftovers.filter((leftover) => !hasEnded(leftover));
   }
 
   /** The commands that the keeper which is there now runs. */

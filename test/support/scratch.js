@@ -1,19 +1,13 @@
 // A scratch home and project, driven through the built product. Plain JavaScript, so that the benchmarks share it.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isAlive, processesWith } from "./processes.js";
+
+export { isAlive };
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 /** The package under test: this checkout, or a copy that was installed elsewhere. */
@@ -28,14 +22,6 @@ export async function until(probe, what = String(probe), timeoutMs = 30_000) {
     if (found) return found;
   }
   throw new Error(`timed out waiting for ${what}`);
-}
-
-export function isAlive(pid) {
-  try {
-    return !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "latin1")) || readdirSync(`/proc/${pid}/task`).length > 1;
-  } catch {
-    return false;
-  }
 }
 
 export class Scratch {
@@ -148,17 +134,7 @@ export class Scratch {
 
   /** The live processes that descend from this scratch. */
   processes() {
-    return readdirSync("/proc")
-      .filter((name) => /^\d+$/.test(name))
-      .filter((pid) => {
-        try {
-          const environ = readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
-          return environ.includes(`SCRATCH_ROOT=${this.root}`) || environ.includes(`WAKEFUL_HOME=${this.home}`);
-        } catch {
-          return false;
-        }
-      })
-      .map(Number);
+    return processesWith(`SCRATCH_ROOT=${this.root}`, `WAKEFUL_HOME=${this.home}`);
   }
 
   async dispose() {

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { afterAll, onTestFinished } from "vitest";
 import { Scratch } from "./scratch.js";
 
+export { HAS_PROC } from "./processes.js";
 export { CLI, isAlive, PACKAGE, ROOT, until } from "./scratch.js";
 
 /** A scratch home and project for one test. */

@@ -1,8 +1,10 @@
-import { type Dirent, type FSWatcher, lstatSync, readdirSync, type Stats, statSync, watch } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setImmediate as yieldThread } from "node:timers/promises";
 import { IgnoreRules } from "#src/lib/ignore.ts";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
+import { system } from "#src/lib/os/system.ts";
+import { type FolderWatch, type WatchFolder, watchingEach, watchingWhole } from "./folder-watches.ts";
 
 const QUIET_MS = 200;
 /** Changes that never pause are reported this often. */
@@ -21,7 +23,7 @@ interface Folder {
   prefix: string;
   inode: number;
   rules: IgnoreRules;
-  watcher: FSWatcher;
+  watcher: FolderWatch;
   /** Ignored ones too: judging a name costs more than keeping it. */
   files: Set<string>;
   folders: Map<string, Folder>;
@@ -57,7 +59,7 @@ function* everyFolder(folder: Folder | undefined): Generator<Folder> {
   for (const inner of folder.folders.values()) yield* everyFolder(inner);
 }
 
-/** Watches what git would not ignore under a path, with one watch for each folder. Links are not followed. */
+/** Watches what git would not ignore under a path. Links are not followed. */
 export class Tree {
   /** The folder that paths are relative to. */
   readonly root: string;
@@ -65,8 +67,9 @@ export class Tree {
   readonly #only: string | undefined;
   readonly #excluded: string;
   readonly #listener: TreeListener;
+  readonly #watch: WatchFolder;
   readonly #lock = new KeyedLock();
-  readonly #watchers = new Set<FSWatcher>();
+  readonly #watchers = new Set<FolderWatch>();
   #top: Folder | undefined;
   #closed = false;
   #foldersVisited = 0;
@@ -82,6 +85,8 @@ export class Tree {
     this.#only = isFile ? basename(path) : undefined;
     this.#excluded = excluded;
     this.#listener = listener;
+    const fail = (error: Error): void => this.#fail(error);
+    this.#watch = system.watchesWholeTrees && !isFile ? watchingWhole(path, fail) : watchingEach(fail);
   }
 
   /** Resolves when every folder is watched, or the tree has failed. Files that changed after `sinceMs` are reported. */
@@ -139,8 +144,8 @@ export class Tree {
     if (!this.#top && this.#watchers.size >= MAX_FOLDERS) throw new Error(`it holds over ${MAX_FOLDERS} folders`);
     const directory = join(this.root, prefix);
     // Watched before it is listed, so that nothing falls between the two.
-    const watcher = watch(directory, (_change, name) => name && this.#hear(folder, name));
-    this.#watchers.add(watcher.on("error", (error) => this.#fail(error)));
+    const watcher = this.#watch(directory, (name) => this.#hear(folder, name));
+    this.#watchers.add(watcher);
     let entries: Dirent[];
     try {
       entries = this.#only ? [] : readdirSync(directory, { withFileTypes: true });
@@ -159,7 +164,7 @@ export class Tree {
     return folder;
   }
 
-  #release(watcher: FSWatcher): void {
+  #release(watcher: FolderWatch): void {
     watcher.close();
     this.#watchers.delete(watcher);
   }

@@ -5,7 +5,7 @@ import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RemotePlace } from "#src/domain/machines/types.ts";
 import { sleepUntil } from "#src/lib/clock.ts";
-import { isRunning } from "#src/lib/os/processes.ts";
+import { hasEnded } from "#src/lib/os/processes.ts";
 import { duration } from "#src/lib/wording.ts";
 import { lookAt, remoteLooks } from "../../machines/looks.ts";
 import type { Shell } from "../../shell.ts";
@@ -77,7 +77,7 @@ export const pid: Probe<"pid"> = ({ condition, remote }, shell, signal) =>
     undefined,
     remote
       ? lookingAt(shell, remote, remoteLooks.pid(condition.pid), signal)
-      : () => (isRunning(condition) ? condition.start : ABSENT),
+      : () => (hasEnded(condition) ? ABSENT : condition.start),
     (now) => (now !== condition.start ? `Process ${condition.pid} has ended. Its exit code is not known.` : undefined),
     signal,
   );

@@ -3,6 +3,7 @@ import { ID_LENGTH } from "#src/lib/ids.ts";
 import { ProcessTable } from "#src/lib/os/process-table.ts";
 import { limitsOf } from "#src/lib/os/processes.ts";
 import { isSharedServer, windowsOf } from "#src/lib/os/shared-servers.ts";
+import { system } from "#src/lib/os/system.ts";
 import { COMMAND_MARKER } from "#src/runtime/protocol/callers.ts";
 
 export interface Traces {
@@ -21,8 +22,8 @@ export interface Traces {
 const ours = limitsOf(process.pid, "file locks");
 
 /** Leaves out what a process only inherited from a shared server, such as tmux, that some command happened to start. */
-export function tracesOf(pid: number, marker: string | undefined): Traces {
-  const table = new ProcessTable();
+export async function tracesOf(pid: number, marker: string | undefined): Promise<Traces> {
+  const table = new ProcessTable(await system.readProcesses());
   const lineage = table.lineageOf(pid);
   // A hook has nothing to do with a command that happened to start the daemon.
   const depth = lineage.indexOf(process.pid);

@@ -48,7 +48,13 @@ function list(
 
 export async function ripgrep(args: string[], cwd: string, separator: string, signal: AbortSignal): Promise<Listing> {
   // Loaded late, so that a platform without the binary loses only its searches.
-  const { rgPath } = await import("@vscode/ripgrep");
+  const { rgPath } = await import("@vscode/ripgrep").catch(() => {
+    const platform = `${process.platform}-${process.arch}`;
+    throw new Refusal(
+      500,
+      `ripgrep for ${platform} is missing: install Wakeful again with npm's optional dependencies`,
+    );
+  });
   return list(rgPath, ["--no-config", "--null", ...args], cwd, separator, signal);
 }
 

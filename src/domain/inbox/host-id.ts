@@ -1,5 +1,6 @@
 // An MCP host is a process. Its server and its wake hooks are all its children, so each can work out the same id.
-import { identify, inspect, lineageOf } from "#src/lib/os/processes.ts";
+import { ProcessTable } from "#src/lib/os/process-table.ts";
+import { isAlive } from "#src/lib/os/processes.ts";
 import { system } from "#src/lib/os/system.ts";
 
 /** What may stand between a host and a program that it starts. */
@@ -7,18 +8,17 @@ const GO_BETWEENS = /^-?(sh|bash|dash|ash|zsh|ksh|fish|env|npm|npx|pnpm|yarn|bun
 /** Cursor is many processes, and may start servers from one and hooks from another. */
 const EDITOR = /^cursor/i;
 
-/** Tells a process from any later one with the same pid. Empty once it is gone. */
-function birthOf(pid: number): string {
-  return identify(pid).start.replace(/\W/g, "");
-}
+/** A start time as it stands in an id, where it tells a process from any later one with the same pid. */
+const birthOf = (start = ""): string => start.replace(/\W/g, "");
 
 /** The id of the host that started this process. */
 export function ownHostId(): string {
-  const lineage = lineageOf(process.ppid);
-  const names = lineage.map((pid) => inspect(pid)?.name ?? "");
+  const table = new ProcessTable();
+  const lineage = table.lineageOf(process.ppid);
+  const names = lineage.map((pid) => table.info(pid)?.name ?? "");
   const isHelper = (depth: number): boolean => [depth, depth + 1].every((at) => EDITOR.test(names[at] ?? ""));
   const pid = lineage[names.findIndex((name, depth) => !GO_BETWEENS.test(name) && !isHelper(depth))] ?? process.ppid;
-  return `${pid}@${birthOf(pid)}`;
+  return `${pid}@${birthOf(table.info(pid)?.start)}`;
 }
 
 /** Where one process holds many conversations and says which is calling, each is a host of its own. */
@@ -33,5 +33,5 @@ export function commandLineOf(hostId: string): string {
 /** An id that names no process is never taken to be gone. */
 export function isHostGone(hostId: string): boolean {
   const [, pid, birth] = /^(\d+)@(\w+)/.exec(hostId) ?? [];
-  return pid !== undefined && birthOf(Number(pid)) !== birth;
+  return pid !== undefined && !isAlive(Number(pid), (start) => birthOf(start) === birth);
 }

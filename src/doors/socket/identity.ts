@@ -19,12 +19,12 @@ const helloSchema: z.ZodType<Hello> = z.object({
 });
 
 /** Works out who is behind a connection. A call from inside an agent's command has that agent's rights. */
-export function identify(store: Store, message: unknown): Caller {
+export async function identify(store: Store, message: unknown): Promise<Caller> {
   const checked = check(helloSchema, message);
   if ("fault" in checked) throw new Refusal(400, checked.fault.text);
   const { door, pid, cwd, env, umask, host_id } = checked.value;
 
-  const traces = tracesOf(pid, env[COMMAND_MARKER]);
+  const traces = await tracesOf(pid, env[COMMAND_MARKER]);
   const lent = store.query("command.identity", traces);
   // A hook often runs what an agent wrote, such as the project's tests.
   const isHook = HOOK_MARKER in env || traces.isUnderDaemon;

@@ -1,6 +1,6 @@
 import { existsSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 import { inputWaitOf } from "./linux-input.ts";
-import type { ProcessInfo, System } from "./types.ts";
+import type { ProcessInfo, ProcessReader, System } from "./types.ts";
 
 const O_CLOEXEC = 0o2000000;
 const POSIX_SPAWN_SETSID = 0x80;
@@ -43,7 +43,6 @@ function inspect(pid: number): ProcessInfo | undefined {
     parent: Number(parent),
     group: Number(group),
     session: Number(session),
-    state,
     start: `${thisBoot()}/${startTicks}`,
   };
 }
@@ -66,15 +65,30 @@ export function gainsByOwnScope(cgroup: string, isLingering: boolean): boolean {
 /** A path that leads to whatever this descriptor has open, wherever that has moved. */
 export const descriptorPath = (fd: number): string => `/proc/self/fd/${fd}`;
 
+const reader: ProcessReader = {
+  pids,
+  inspect,
+  commandLine: (pid) => procFile(`${pid}/cmdline`).replaceAll("\0", " ").trimEnd(),
+  environment: (pid) => procFile(`${pid}/environ`).split("\0"),
+};
+
+/** A shell makes the pipe, and a sleeper holds it until both of its ends have been opened here. */
+function openPipe(): [number, number] {
+  const { execFileSync } = process.getBuiltinModule("node:child_process");
+  const holding = ": | { exec 3<&0; sleep 60 >&- 2>&- & echo $!; }";
+  const pid = Number(execFileSync("/bin/sh", ["-c", holding], { encoding: "utf8" }));
+  try {
+    return [openSync(`/proc/${pid}/fd/3`, "r"), openSync(`/proc/${pid}/fd/3`, "w")];
+  } finally {
+    process.kill(pid, "SIGKILL");
+  }
+}
+
 export const linux: System = {
   inspect,
   exists: (pid) => existsSync(`/proc/${pid}`),
-  processReader: () => ({
-    pids,
-    inspect,
-    commandLine: (pid) => procFile(`${pid}/cmdline`).replaceAll("\0", " ").trimEnd(),
-    environment: (pid) => procFile(`${pid}/environ`).split("\0"),
-  }),
+  processReader: () => reader,
+  readProcesses: async () => reader,
   isFromEarlierBoot: ({ start }) => !start.startsWith(thisBoot()),
   limitsOf(pid, on) {
     const [, ...limits] = new RegExp(`^Max ${on} +(\\w+) +(\\w+)`, "m").exec(procFile(`${pid}/limits`)) ?? [];
@@ -88,6 +102,7 @@ export const linux: System = {
   },
   inputWaitOf: (pid, paths) => inputWaitOf(pid, paths, childrenOf),
   ownChildren: () => childrenOf(process.pid, String(process.pid)),
+  openPipe,
   inheritableDescriptors: () =>
     readdirSync("/proc/self/fd")
       .map(Number)
@@ -105,6 +120,7 @@ export const linux: System = {
     return ["systemd-run", "--user", "--scope", "--quiet", "--collect", "--", ...argv];
   },
   childLister: "ps",
+  watchesWholeTrees: false,
   libc: {
     spawnFlags: POSIX_SPAWN_SETSID,
     lflagOffset: 12,

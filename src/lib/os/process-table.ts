@@ -1,5 +1,5 @@
 import { system } from "./system.ts";
-import type { Limits, ProcessInfo } from "./types.ts";
+import type { Limits, ProcessInfo, ProcessReader } from "./types.ts";
 
 function remember<Value>(memory: Map<number, Value>, pid: number, find: (pid: number) => Value): Value {
   if (!memory.has(pid)) memory.set(pid, find(pid));
@@ -9,7 +9,7 @@ function remember<Value>(memory: Map<number, Value>, pid: number, find: (pid: nu
 /** The machine's processes, each read at most once. */
 export class ProcessTable {
   static #current: ProcessTable | undefined;
-  readonly #reader = system.processReader();
+  readonly #reader: ProcessReader;
   readonly #infos = new Map<number, ProcessInfo | undefined>();
   readonly #commandLines = new Map<number, string>();
   readonly #environments = new Map<number, string[]>();
@@ -18,6 +18,10 @@ export class ProcessTable {
   #all: ProcessInfo[] | undefined;
   #byParent: Map<number, ProcessInfo[]> | undefined;
   #bySession: Map<number, ProcessInfo[]> | undefined;
+
+  constructor(reader = system.processReader()) {
+    this.#reader = reader;
+  }
 
   /** Shared within one turn of the event loop, so that a thousand commands ending together cost one look. */
   static now(): ProcessTable {

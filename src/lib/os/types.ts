@@ -11,7 +11,6 @@ export interface ProcessInfo extends ProcessId {
   group: number;
   /** Where the system does not tell the session, the group stands in for it. */
   session: number;
-  state: string;
 }
 
 /** Reads many processes at about one moment. What is gone, or is not ours to read, is undefined or empty. */
@@ -40,14 +39,18 @@ export interface System {
   /** A cheap test that holds for a zombie or a thread too. */
   exists(pid: number): boolean;
   processReader(): ProcessReader;
+  /** As `processReader`, for a thread that must not wait for a program. */
+  readProcesses(): Promise<ProcessReader>;
   isFromEarlierBoot(process: ProcessId): boolean;
   limitsOf(pid: number, on: "file locks" | "open files"): Limits | undefined;
   /** The pid that the kernel gave out last, where it says. */
   newestPid(): number | undefined;
   /** Whether this process or one below it waits to read from one of these files. */
   inputWaitOf(pid: number, paths: string[]): InputWaitKind | undefined;
-  /** The children of this process, zombies among them. */
-  ownChildren(): number[];
+  /** The children of this process, zombies among them. Only where it can adopt orphans. */
+  ownChildren?(): number[];
+  /** A real pipe, made without the C library. Only where Node's own, a socket, cannot be opened as `/dev/stderr`. */
+  openPipe?(): [reader: number, writer: number];
   /** Descriptors above 2 that a program started from this process would get. */
   inheritableDescriptors(): number[];
   /** Commands that hold the machine awake until this process ends or their stdin closes, best first. */
@@ -56,6 +59,8 @@ export interface System {
   outlivingLogin(argv: string[], env: Record<string, string | undefined>): string[];
   /** The program with which tree-kill lists children. */
   childLister: string;
+  /** One recursive watch is cheap, and one for each folder fails near 4,096. Elsewhere it is the other way round. */
+  watchesWholeTrees: boolean;
   /** Values from the C library's headers. */
   libc: {
     spawnFlags: number;

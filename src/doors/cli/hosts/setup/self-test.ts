@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { ripgrep } from "#src/domain/files/listings.ts";
 import { Client } from "#src/doors/client/client.ts";
 import { messageOf } from "#src/lib/errors.ts";
 import { stopDaemon } from "../../daemon/stop.ts";
@@ -19,7 +20,14 @@ const TRIALS: Record<string, (call: Call) => Promise<[seen: unknown, wanted: unk
   },
   async "a terminal"(call) {
     const { id } = await call("shell_spawn", { command: "test -t 0 && test -t 1", pty: true });
-    return [(await call("shell_wait", { id })).exit_code, 0];
+    const { exit_code, terminated } = await call("shell_wait", { id });
+    if (terminated) throw new Error(terminated);
+    return [exit_code, 0];
+  },
+  async "a search"() {
+    const { batches } = await ripgrep(["--version"], "/", "\n", AbortSignal.timeout(DEADLINE_MS));
+    for await (const [line] of batches) return [line?.split(" ")[0], "ripgrep"];
+    return ["nothing", "ripgrep"];
   },
   async "a kill"(call) {
     const { id } = await call("shell_spawn", { command: "sleep 60" });
@@ -42,8 +50,11 @@ export const selfTest: Check = {
     const call: Call = (operation, input) => client.call(operation, input, { signal });
     try {
       for (const [name, trial] of Object.entries(TRIALS)) {
-        const [seen, wanted] = await trial(call).catch((error) => [messageOf(error), "no error"]);
-        if (seen !== wanted) return [{ status: "fail", detail: `${name} gave ${seen}; expected ${wanted}` }];
+        const fault = await trial(call).then(
+          ([seen, wanted]) => seen !== wanted && `it gave ${seen}; expected ${wanted}`,
+          messageOf,
+        );
+        if (fault) return [{ status: "fail", detail: `${name}: ${fault}` }];
       }
       return [{ status: "ok", detail: `passed ${Object.keys(TRIALS).join(", ")}` }];
     } finally {
