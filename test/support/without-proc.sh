@@ -5,12 +5,13 @@ set -e
 [ "$1" = --inside ] || exec unshare --map-root-user --mount "$0" --inside "$@"
 shift
 
-# The real /proc moves to /proc/.real. What /dev/fd needs stays, since macOS has that too.
+# The real /proc moves to /proc/.real. What stays is for /dev/fd and for Node to find itself, as both can on macOS.
 new=$(mktemp -d)
 mount -t tmpfs none "$new"
 mkdir "$new/.real" "$new/self"
 mount --rbind /proc "$new/.real"
-ln -s ../.real/self/fd ../.real/self/exe "$new/self"
+ln -s ../.real/self/fd "$new/self"
+ln -s "$(command -v node)" "$new/self/exe"
 cp /bin/ps "$new/.procps"
 cat >"$new/.ps" <<'END'
 #!/bin/sh
@@ -21,7 +22,6 @@ exec /usr/bin/unshare --mount /bin/sh -c 'exec 3</proc/.procps; /bin/mount -n --
 END
 chmod +x "$new/.ps"
 mount -n --bind "$new/.ps" /bin/ps
-mount -n --rbind "$new" /proc
-umount -n --lazy "$new"
+mount -n --move "$new" /proc
 rmdir "$new"
 exec "$@"
