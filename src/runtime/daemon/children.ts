@@ -16,7 +16,12 @@ function holdsEnvironments(home: string): boolean {
 /** In start order; they stop in reverse. */
 export const CHILDREN: readonly Spec[] = [
   { name: "shell-host", heapMb: 1024, startsAtOnce: () => true },
-  { name: "turn-loop", heapMb: 2048, startsAtOnce: () => true },
+  {
+    name: "turn-loop",
+    heapMb: 2048,
+    startsAtOnce: ({ store, home }) =>
+      entriesOf(join(home, "sessions")).length > 0 || store.query("session.unfinished").length > 0,
+  },
   { name: "event-sources", heapMb: 512, startsAtOnce: () => true },
   {
     name: "hooks",

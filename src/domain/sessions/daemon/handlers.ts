@@ -14,7 +14,8 @@ export function sessionHandlers(core: Core): Pick<Handlers<"daemon">, "session_l
 
   return {
     async session_list(filter, call) {
-      const stalls = await askActor(core, "session_stalls", call);
+      const isIdle = core.supervisor.child("turn-loop").status.state === "idle";
+      const stalls = isIdle ? {} : await askActor(core, "session_stalls", call);
       const ids = store.query("session.choose", filter);
       const sessions: Session[] = [];
       while (ids.length > 0) {
