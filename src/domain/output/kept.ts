@@ -50,13 +50,13 @@ export class KeptOutput {
     return this.gapEnd - this.gapStart;
   }
 
-  /** Up to `length` bytes in a row, from `offset` or else from the first kept byte after it. */
-  read(offset: number, length: number): Stretch {
+  /** Up to `length` bytes in a row, from `offset` or else from the first kept byte after it. They may lie in `room`. */
+  read(offset: number, length: number, room?: Buffer): Stretch {
     const start = Math.min(this.total, offset >= this.gapStart ? Math.max(offset, this.gapEnd) : offset);
     const end = Math.min(start + length, start < this.gapStart ? this.gapStart : this.total);
     if (this.#fd === undefined) return { offset: start, bytes: this.#bytes.subarray(start, end) };
 
-    const bytes = Buffer.allocUnsafe(end - start);
+    const bytes = room?.subarray(0, end - start) ?? Buffer.allocUnsafe(end - start);
     const ring = this.#capacity - this.gapStart;
     for (let at = start; at < end; ) {
       const position = at < this.gapStart ? at : this.gapStart + ((at - this.gapStart) % ring);

@@ -22,7 +22,7 @@ export interface Following {
   onDropped?(bytes: number): void;
 }
 
-export const printRaw = (bytes: Buffer): unknown => process.stdout.write(bytes);
+export const printRaw = (bytes: Buffer): Promise<unknown> => new Promise((done) => process.stdout.write(bytes, done));
 
 /** Prints output as plain text. A character or sequence that is cut short waits for its rest. */
 export function renderingPrinter(): (bytes: Buffer, isLast: boolean) => void {
@@ -36,31 +36,33 @@ export function renderingPrinter(): (bytes: Buffer, isLast: boolean) => void {
 }
 
 /** The output of one reply. Reading the log in place spares the daemon from carrying a flood. */
-function* stretchesOf({ log, data, next_offset, omitted_bytes }: CommandBytes, from: number): Generator<Stretch> {
+function* stretchesOf(reply: CommandBytes, from: number, room: Buffer): Generator<Stretch> {
+  const { log, data, next_offset, omitted_bytes } = reply;
   if (!log) yield { offset: from + omitted_bytes, bytes: Buffer.from(data, "base64") };
   for (let at = from; log && at < next_offset; ) {
-    const stretch = KeptOutput.with(log, (kept) => kept.read(at, Math.min(READ_BYTES, next_offset - at)));
+    const stretch = KeptOutput.with(log, (kept) => kept.read(at, Math.min(room.length, next_offset - at), room));
     if (stretch.offset + stretch.bytes.length <= at) throw new Refusal(410, "its output was cleared while it was read");
     at = stretch.offset + stretch.bytes.length;
     yield stretch;
   }
 }
 
-/** Passes a command's output to `print`, and resolves to the command as it stood after the last of it. */
+/** Lends a command's output to `print`, piece by piece, and resolves to the command as it stood after the last. */
 export async function followOutput(
   client: Client,
   id: string,
   print: (bytes: Buffer, isLast: boolean) => unknown,
   { offset = 0, follow = true, paced = false, signal, onDropped }: Following = {},
 ): Promise<Command> {
+  const room = Buffer.allocUnsafe(READ_BYTES);
   for (let at = offset; ; ) {
     const from = at;
     const input = { id, offset: from, wait_s: follow ? LONG_POLL_S : 0, paced, in_place: true };
     const reply = await client.call("command_output", input, { signal });
-    for (const { offset: start, bytes } of stretchesOf(reply, from)) {
+    for (const { offset: start, bytes } of stretchesOf(reply, from, room)) {
       if (start > at) printNote(`\nwakeful: ${start - at} bytes were dropped here by shell.max_output_mb`);
       onDropped?.(start - at);
-      print(bytes, false);
+      await print(bytes, false);
       at = start + bytes.length;
       await drained();
     }
