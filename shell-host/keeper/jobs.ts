@@ -82,7 +82,7 @@ export class Jobs {
     const job = new Job(id, launch, child, join(this.#outputFolder, id), {
       tell: this.#tell,
       isOthers: (pid) => this.#leaders.has(pid) || this.#launcher.isSpare(pid),
-      whenIdle: () => launch.ahead && setImmediate(() => this.#launcher.prepare(launch)),
+      whenIdle: () => launch.ahead && this.#launcher.prepare(launch),
       exited: (exit) => {
         this.#leaders.delete(child.pid);
         this.#exited(exit);

@@ -5,6 +5,10 @@ import { PtyChild } from "./pty-child.ts";
 
 const MAX_SPARES = 4;
 const SPARE_LIFE_MS = 5 * 60_000;
+/** Calls that follow each other more closely than this need their next shell at once. */
+const HURRIED_MS = 50;
+/** Otherwise its start waits this long, so that it takes no core from the reply. */
+const REPLY_MS = 5;
 
 const likenessOf = ({ argv, cwd, env, umask }: Launch): string => JSON.stringify([argv, cwd, env, umask]);
 
@@ -22,6 +26,7 @@ function underUmask<Made>({ umask }: Launch, make: () => Made): Made {
 export class Launcher {
   readonly #spares = new Map<string, { child: PipedChild; expiry: NodeJS.Timeout }>();
   #made = 0;
+  #lastAskedAt = Number.NEGATIVE_INFINITY;
 
   start(id: string, launch: Launch): Child {
     const { input, ahead } = launch;
@@ -31,6 +36,13 @@ export class Launcher {
 
   /** Readies a process for the next launch like this one. */
   prepare(launch: Launch): void {
+    const now = performance.now();
+    if (now - this.#lastAskedAt < HURRIED_MS) setImmediate(() => this.#addSpare(launch));
+    else setTimeout(() => this.#addSpare(launch), REPLY_MS);
+    this.#lastAskedAt = now;
+  }
+
+  #addSpare(launch: Launch): void {
     const likeness = likenessOf(launch);
     if (this.#spares.has(likeness)) return;
     if (this.#spares.size >= MAX_SPARES) this.#take(this.#spares.keys().next().value as string)?.discard();
