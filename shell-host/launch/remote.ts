@@ -15,6 +15,7 @@ import { sshVariablesOf } from "../machines/link/ssh.ts";
 import { addressOf, settingsOf } from "../machines/machines.ts";
 import { directiveFor } from "../machines/slurm/batch.ts";
 import { arrayIn, directivesOf, joinedOptions, optionsIn, tasksOf } from "../machines/slurm/options.ts";
+import { joinedNotes } from "../machines/sync/trees.ts";
 import type { Shell } from "../shell.ts";
 import type { Launch } from "../wire/messages.ts";
 import { unattendedVariables } from "./environment.ts";
@@ -115,7 +116,7 @@ export async function remoteSetting(
     env: Object.fromEntries(Object.entries(overlay).filter(([, value]) => value !== null)) as Environment,
     unset: Object.keys(overlay).filter((variable) => overlay[variable] === null),
     secrets: [...keysKnownTo(caller, config, runtime), ...(carried?.secrets ?? []), ...inFiles],
-    note: [note, carried?.note].filter(Boolean).join("; ") || undefined,
+    note: joinedNotes(note, carried?.note),
     remote: { ...place, tree, job, makes_cwd: isMade || undefined },
     directives,
   };

@@ -1,11 +1,13 @@
 import type { MachineSettings } from "#src/domain/machines/config.ts";
 import type { machineOperations } from "#src/domain/machines/operations.ts";
 import type { ListedMachine, MachineCheck } from "#src/domain/machines/types.ts";
+import type { WatchRecord } from "#src/domain/watches/types.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { plural } from "#src/lib/wording.ts";
 import { type Call, type Handlers, receipt } from "#src/runtime/actor/handlers.ts";
 import type { Parsed } from "#src/runtime/operations/index.ts";
 import type { Shell } from "../shell.ts";
+import { watchNotice } from "../watches/notices.ts";
 import { checkMachine } from "./check.ts";
 import { sshVariablesOf } from "./link/ssh.ts";
 import { addressOf, settingsOf } from "./machines.ts";
@@ -23,7 +25,17 @@ export function machineHandlers(shell: Shell): Pick<Handlers<"shell-host">, keyo
   async function openOn(name: string): Promise<string[]> {
     const queued = await runtime.query("queue.bound_for", name);
     const records = [...named(name).flatMap((machine) => machine.commands()), ...queued];
-    return [...new Set(records.map(({ command }) => command.id))];
+    return [...new Set(records.filter(({ is_check }) => !is_check).map(({ command }) => command.id))];
+  }
+
+  async function cancelWatchesOn(name: string): Promise<void> {
+    const armed = (await runtime.query("watch.list", {})).filter(({ remote }) => remote?.address.name === name);
+    const cancel = async (watch: WatchRecord): Promise<void> => {
+      const notice = watchNotice(watch, "cancelled", undefined, `The machine ${name} was removed.`);
+      await runtime.commit([["watch.end", { id: watch.id, status: "cancelled", notice }]]);
+      await shell.watches.noteChange(watch.id);
+    };
+    await Promise.all(armed.map(cancel));
   }
 
   function check(name: string, settings: MachineSettings, { caller }: Call): Promise<MachineCheck> {
@@ -88,6 +100,7 @@ export function machineHandlers(shell: Shell): Pick<Handlers<"shell-host">, keyo
         throw new Refusal(409, `${name} still has ${count}; stop or wait for that, or give up on it with --force`);
       }
       await (await configFile()).removeMachine(runtime, call.caller, name);
+      await cancelWatchesOn(name);
       const unsent = { status: "stopped", terminated: `${name} was removed before it started` } as const;
       const queued = await runtime.query("queue.bound_for", name);
       await Promise.all(queued.map((record) => commands.withdraw(commands.hold(record), unsent)));

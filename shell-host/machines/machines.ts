@@ -15,7 +15,7 @@ import { keysKnownTo } from "../launch/guards.ts";
 import type { Shell } from "../shell.ts";
 import { UNREACHABLE } from "./link/link.ts";
 import { RemoteMachine } from "./remote.ts";
-import { clearingSides, Sync, type Tree } from "./sync/trees.ts";
+import { clearingSides, joinedNotes, Sync, some, type Tree } from "./sync/trees.ts";
 
 /** A tree counts as in use from its sync until its command is recorded, or for this long. */
 const HOLD_TREE_MS = 60_000;
@@ -39,6 +39,7 @@ export class Machines {
   readonly #byKey = new Map<string, RemoteMachine>();
   readonly #syncing = new KeyedLock();
   readonly #held = new Map<string, Tree>();
+  readonly #withheld = new Map<string, Set<string>>();
   #config: Config | undefined;
   #client: string | undefined;
 
@@ -95,16 +96,25 @@ export class Machines {
     const label = `${this.#storeOf(place.address)}.${id}`;
     return this.#syncing.take(main, async () => {
       const { link } = this.at(place);
+      const sync = new Sync(link, project, main);
       const attempt = async (): ReturnType<Sync["run"]> => {
         await link.ready();
-        return new Sync(link, project, main).run(await this.treesInUse(main), label, isExact);
+        return sync.run(await this.treesInUse(main), label, isExact);
       };
       // After a sleep, the connection that looks open may be dead.
       const synced = await retry(attempt, { codes: [UNREACHABLE], tries: 2 });
       this.#held.set(id, synced.tree);
       setTimeout(() => this.release(id), HOLD_TREE_MS);
-      return synced;
+      return { ...synced, note: joinedNotes(synced.note, this.#noteOnWithheld(main, sync.withheld)) };
     });
+  }
+
+  /** Names each file once, so that it is not in every reply. */
+  #noteOnWithheld(main: string, paths: string[]): string | undefined {
+    const news = paths.filter((path) => !this.#withheld.get(main)?.has(path));
+    this.#withheld.set(main, new Set(paths));
+    if (news.length === 0) return undefined;
+    return `sync does not send credential files that git does not track (${some(news)}); the person can copy what the job needs there`;
   }
 
   /** The command is recorded, which holds its tree from now on, or it never will be. */

@@ -59,6 +59,20 @@ describeSite("adding a machine", { config: "# mine\n[shell]\nmax_running = 50\n"
     await expect(world.agent().call("machine_add", { name: "box" })).rejects.toThrow(/403/);
   });
 
+  test("the watches on a machine end with it, and their owner is told why", async () => {
+    const agent = world.agent();
+    await wakeful.call("machine_add", { name: "watched" });
+    const conditions = [{ path: "never" }, { port: 1 }, { check: "sleep 600" }];
+    const watches = await Promise.all(conditions.map((each) => agent.call("watch", { ...each, on: "watched" })));
+    world.site.cut(true);
+    await wakeful.call("machine_remove", { name: "watched" });
+    world.site.mend();
+    const { notices } = await agent.call("host_claim", { max_chars: 9000, wait: "aside" });
+    expect(notices.map(({ subject }) => subject).sort()).toEqual(watches.map(({ id }) => id).sort());
+    for (const { text } of notices) expect(text).toContain("The machine watched was removed.");
+    expect([await wakeful.call("watch_list"), (await wakeful.call("overview")).needs_you.rows]).toEqual([[], []]);
+  });
+
   test("a shared connection is used where a new login would be refused", async () => {
     const { root } = world.site;
     const master = spawn(join(wakeful.bin, "ssh"), ["-MN", "twofactor"], { env: wakeful.env, stdio: "ignore" });

@@ -71,6 +71,34 @@ describeSite("agents and other machines", { config: GPU + CLUSTER, slurm: true }
     expect(asked).toMatchObject({ tool: "shell_write", reason: "it runs `ls` on gpu" });
   });
 
+  test("a schedule runs there, and a run that cannot reach its machine is a failure that needs you", async () => {
+    const cron = (name, more) =>
+      `[[eventsource_timer.crons]]\nname = "${name}"\nschedule = "@yearly"\ncommand = 'echo $PWD $SLURM_JOB_NAME'\n${more}\n`;
+    const crons = [
+      cron("plain", 'on = "gpu"\ncwd = "~/nightly"'),
+      cron("batch", 'on = "cluster"\ncwd = "/tmp"\nsbatch = ["-Jnight"]'),
+      cron("bare", 'on = "gpu"'),
+      cron("away", 'on = "stranger"'),
+    ];
+    const wakeful = world.another({
+      config: `${GPU}${CLUSTER}[machines.stranger]\nssh = "stranger"\n${crons.join("")}`,
+    });
+    world.site.write("nightly/file", "");
+    await Promise.all(["plain", "batch", "bare", "away"].map((name) => wakeful.json(["schedule", "run", name])));
+    const listed = await until(async () => {
+      const schedules = await wakeful.call("schedule_list");
+      return schedules.every(({ last }) => last?.ended_at) && schedules;
+    });
+    expect((await wakeful.call("overview")).needs_you.rows).toHaveLength(1);
+    const run = (name) => world.show(listed.find((each) => each.name === name).last.id, wakeful);
+    expect(await Promise.all(["plain", "batch", "bare", "away"].map(run))).toMatchObject([
+      { machine: "gpu", exit_code: 0, output: `${world.site.home}/nightly\n` },
+      { machine: "cluster", exit_code: 0, output: "/tmp night\n" },
+      { exit_code: 0, output: expect.stringContaining(world.site.home) },
+      { machine: "stranger", status: "stopped", terminated: expect.stringContaining("host key is not known") },
+    ]);
+  });
+
   test("a task and a test scope run there, on the worktree's own files", async () => {
     const wakeful = world.another();
     const test_scopes = [

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { awaitThere, describeSite, GPU } from "./setup.ts";
@@ -110,8 +110,21 @@ describeSite("copying the project", { config: `${GPU}sync = true\ncwd = "~/my ap
     expect(world.site.read("my app.wakeful/replaced/won/spoiled")).toBe("result\n");
   });
 
-  test("the values of a .env are masked there as they are here, also by the next daemon", async () => {
+  test("a credential file stays here unless git tracks it, which is said once", async () => {
     wakeful.write(".env", "DB_PASSWORD=k7Qx93mZp41vLr\n");
+    wakeful.write("keys/id_rsa", "");
+    wakeful.write("keys/.npmrc", "//registry.example/:_authToken=Zp41vLrk7Qx93mZp41vLr\n");
+    wakeful.write("keys/.env.example", "");
+    expect(await bash("[ ! -e .env ] && ls -A keys")).toMatchObject({
+      output: ".env.example\n",
+      note: expect.stringContaining("(.env, keys/.npmrc, keys/id_rsa)"),
+    });
+    execFileSync("git", ["add", ".env"], { cwd: wakeful.project });
+    const tracked = await bash("ls .env");
+    expect([tracked.output, tracked.note]).toEqual([".env\n", undefined]);
+  });
+
+  test("the values of a .env are masked there as they are here, also by the next daemon", async () => {
     const { output } = await world.agent().call("bash", { command: "grep -rh DB_PASS .", on: "gpu" });
     expect(output).toMatch(/^DB_PASSWORD=\[redacted\]/);
     const agent = world.agent("restarted");
@@ -136,6 +149,43 @@ describeSite("copying the project", { config: `${GPU}sync = true\ncwd = "~/my ap
     await bash("[ -L rotated.log ] && touch ~/go4 && while [ -e rotated.log ]; do sleep 0.1; done");
     await ended(first.id);
     expect(readdirSync(join(world.site.home, "my app"))).not.toContain("rotated.log");
+  });
+
+  test("from inside a folder of results, `..` is the job's own tree, and what it writes there is returned", async () => {
+    wakeful.write("code", "old ");
+    wakeful.write("steps.sh", "(cd 'by script' && cat ../code)\n");
+    await bash(`mkdir -p build/deep 'by script' named deps logs; echo 'all:;@cat ../../code' >build/deep/Makefile
+      ln -s ../code deps/own; echo outside >~/outside; ln -s ../../outside deps/far; touch build/{replaced,gone}`);
+    const first = await bash(`${awaitThere("go5")}; rm build/gone; echo first >build/both`, { background: true });
+    wakeful.write("code", "new ");
+    const second = await bash(`make -sC b*/deep; sh steps.sh; cat deps/{own,far}
+      (cd named && cat ../code); touch logs/live; rm build/replaced; echo second | tee build/{replaced,both} >/dev/null
+      ls ~/my\\ app/logs; touch ~/go5; until [ -s ~/my\\ app/build/both ]; do sleep 0.1; done`);
+    expect(second.output).toBe("new new new outside\nnew live\n");
+    await ended(first.id);
+    await expect.poll(() => readdirSync(join(world.site.home, "my app.wakeful"))).toEqual(["replaced"]);
+    expect(await output("grep -r '' build --exclude=Makefile | sort; ls build/gone 2>&-; readlink deps/*")).toBe(
+      "build/both.~1~:first\nbuild/both:second\nbuild/replaced:second\n../../outside\n../code\n",
+    );
+  });
+
+  test("an edit is newer than a build that ended after it was made", async () => {
+    wakeful.write("code", "edited during the build");
+    await world.site.run("touch 'my app/built'; sleep 0.02");
+    expect((await bash("[ code -nt built ]")).exit_code).toBe(0);
+  });
+
+  test("another home's job keeps its tree too, and a build that names that tree is pointed out", async () => {
+    const other = world.another({ config: `${GPU}sync = true\ncwd = "~/my app"\n` });
+    cpSync(wakeful.project, other.project, { recursive: true, verbatimSymlinks: true });
+    await bash("pwd >build/CMakeCache.txt");
+    const { id } = await bash(`${awaitThere("go6")}; cat code; rm build/CMakeCache.txt`, { background: true });
+    other.write("code", "the other's");
+    expect(await other.call("bash", { command: "cat code; touch ~/go6", on: "gpu" })).toMatchObject({
+      output: "the other's",
+      note: expect.stringContaining("build/CMakeCache.txt names that folder"),
+    });
+    expect((await ended(id)).output).toBe("edited during the build");
   });
 
   test("a name that looks like a comment or an option is sent", async () => {

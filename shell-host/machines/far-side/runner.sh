@@ -194,7 +194,7 @@ carry_out_orders() {
 # Runs the command in the present folder, and leaves its exit code in `code`.
 supervise() {
   local pid total lost left known beat=0 looks=0 signal each part line deadline_ms
-  [[ $side_tree ]] && share_results borrow_results
+  [[ $side_tree ]] && share_results borrow_results "$folder/script"
   [[ $limit_ms ]] && uptime_ms && deadline_ms=$((UP_MS + limit_ms))
   for signal in HUP INT USR1 USR2; do trap "[[ \$pid ]] && kill -s $signal \$pid" "$signal"; done
   trap 'cause=${cause:-signalled}' TERM
@@ -271,44 +271,6 @@ claim() {
   rm -rf "$draft"
   exit
 }
-
-# A job in a side tree sees what others wrote in the main one. $1 is a folder, from the top of both.
-borrow_results() {
-  local entry name
-  for entry in "$main_tree$1"/*; do
-    name=$1/${entry##*/}
-    if [[ -d $side_tree$name && ! -L $side_tree$name ]]; then
-      borrow_results "$name"
-    elif [[ ! -e $side_tree$name && ! ${is_synced[$name]}${is_synced[$name/]} ]]; then
-      ln -s "$entry" "$side_tree$name"
-    fi
-  done
-}
-
-# Moves what it wrote to the main tree. A file that it displaces there is kept under a numbered name.
-return_results() {
-  local entry name
-  for entry in "$side_tree$1"/*; do
-    name=$1/${entry##*/}
-    if [[ ${is_synced[$name]} ]] || [[ -L $entry && $entry -ef $main_tree$name ]]; then
-      continue
-    elif [[ -L $entry && $(readlink "$entry") == "$main_tree$name" ]]; then
-      # What it borrowed has been deleted since.
-      continue
-    elif [[ -d $entry && ! -L $entry ]] && [[ -d $main_tree$name || ${is_synced[$name/]} ]]; then
-      return_results "$name"
-    else
-      mkdir -p "$main_tree$1" && mv -T --backup=numbered "$entry" "$main_tree$name" && ln -s "$main_tree$name" "$entry"
-    fi
-  done
-}
-
-share_results() (
-  shopt -s dotglob
-  declare -A is_synced
-  while IFS= read -rd '' name; do is_synced[/$name]=1; done <"$side_tree.files"
-  "$1" ""
-)
 
 submit() (
   # Slurm takes a dependency on a job that it has forgotten as met.

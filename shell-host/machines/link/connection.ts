@@ -5,7 +5,8 @@ import { idFromRequest } from "#src/lib/ids.ts";
 import type { Environment } from "#src/runtime/protocol/callers.ts";
 import { asciiWord } from "../../launch/launcher.ts";
 import helper from "../far-side/helper.sh";
-import runner from "../far-side/runner.sh";
+import runnerProper from "../far-side/runner.sh";
+import sideTrees from "../far-side/side-trees.sh";
 import { MessageReader } from "./messages.ts";
 import { environmentForSsh, sshCommand } from "./ssh.ts";
 
@@ -20,6 +21,7 @@ const LAST_WORDS_MS = 100;
 /** How soon the far side looks for new output again. A login node is shared, and its file system too. */
 const SHORTEST_PAUSE_MS = { ssh: 50, slurm: 300 };
 
+const runner = `${sideTrees}\n${runnerProper}`;
 export const RUNNER_NAME = `runner-${idFromRequest(runner)}.sh`;
 
 /** Every login shell reads this alike. Nothing is sent before it speaks, since a login script may read its input. */

@@ -4,7 +4,10 @@ import { lstat, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { credentialPlaces, isCredentialFile } from "#src/domain/secrets/credential-files.ts";
+import { secretsInSettings } from "#src/domain/secrets/masking.ts";
 import { messageOf, Refusal } from "#src/lib/errors.ts";
+import { readText } from "#src/lib/files.ts";
 import { gitRootOf } from "#src/lib/git-folders.ts";
 
 const MAX_FILES = 200_000;
@@ -24,8 +27,9 @@ async function git(cwd: string, ...args: string[]): Promise<string> {
   return stdout;
 }
 
+/** Each after a letter and a space. The letter is `?` if git does not track it. */
 async function pathsIn(root: string): Promise<string[]> {
-  const list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+  const list = ["ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard"];
   if (gitRootOf(root)) return (await git(root, ...list)).split("\0").slice(0, -1);
   // A folder that is no repository may have a .gitignore all the same.
   const empty = await mkdtemp(join(tmpdir(), "wakeful-"));
@@ -37,10 +41,26 @@ async function pathsIn(root: string): Promise<string[]> {
   }
 }
 
-/** Each file with a stamp that differs after any change, and begins with its size. Submodules are looked into. */
-export async function listProject(root: string): Promise<Map<string, string>> {
-  const files = new Map<string, string>();
-  const paths = [...new Set(await pathsIn(root))];
+/** A package manager's settings are ordinary, unless they hold a token. */
+function holdsCredentials(path: string, places: string[]): boolean {
+  const isSettings = /\/\.(?:npmrc|yarnrc\.yml)$/.test(path);
+  return isCredentialFile(path, places) || (isSettings && secretsInSettings(readText(path) ?? "").length > 0);
+}
+
+export interface Listing {
+  /** Each with a stamp that differs after any change, and begins with its size. */
+  files: Map<string, string>;
+  /** Credential files that git does not track. One that it tracks is part of the project. */
+  withheld: string[];
+}
+
+/** Submodules are looked into. */
+export async function listProject(root: string): Promise<Listing> {
+  const { files, withheld }: Listing = { files: new Map(), withheld: [] };
+  const tagged = await pathsIn(root);
+  const paths = [...new Set(tagged.map((line) => line.slice(2)))];
+  const untracked = new Set(tagged.filter((line) => line[0] === "?").map((line) => line.slice(2)));
+  const places = untracked.size > 0 ? credentialPlaces() : [];
   if (paths.length > MAX_FILES) {
     throw new Refusal(
       422,
@@ -54,9 +74,13 @@ export async function listProject(root: string): Promise<Map<string, string>> {
       const path = (batch[index] as string).replace(/\/$/, "");
       const inner = stats?.isDirectory() && join(root, readable(path));
       if (inner && gitRootOf(inner) === inner) {
-        for (const [name, stamp] of await listProject(inner)) files.set(`${path}/${name}`, stamp);
+        const listing = await listProject(inner);
+        for (const [name, stamp] of listing.files) files.set(`${path}/${name}`, stamp);
+        withheld.push(...listing.withheld.map((name) => `${path}/${name}`));
+      } else if (stats?.isFile() && untracked.has(path) && holdsCredentials(join(root, readable(path)), places)) {
+        withheld.push(path);
       } else if (stats?.isFile() || stats?.isSymbolicLink()) files.set(path, `${stats.size} ${stats.ctimeNs}`);
     }
   }
-  return files;
+  return { files, withheld };
 }

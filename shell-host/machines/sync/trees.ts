@@ -30,6 +30,12 @@ export const keptFor = (main: string): string => `kept=\${STORE%/*}/tree-${idFro
 export const stampsIn = (printed: string): Map<string, string> =>
   new Map([...printed.matchAll(/([^\0]+)\0([^\0]+)\0/g)].map(([, path = "", stamp = ""]) => [path, stamp]));
 
+export const some = (paths: string[]): string =>
+  paths.slice(0, MAX_NAMED).map(readable).join(", ") + (paths.length > MAX_NAMED ? ", …" : "");
+
+export const joinedNotes = (...notes: (string | false | undefined)[]): string | undefined =>
+  notes.filter(Boolean).join("; ") || undefined;
+
 /** sha256sum begins a line with a backslash if it has escaped the name. */
 function unescapeSum(line: string): string {
   if (!line.startsWith("\\")) return line;
@@ -41,6 +47,8 @@ export class Sync {
   readonly #link: Link;
   readonly #project: string;
   readonly #main: string;
+  /** The credential files that were left out. */
+  withheld: string[] = [];
 
   constructor(link: Link, project: string, main: string) {
     this.#link = link;
@@ -52,11 +60,12 @@ export class Sync {
    * file that something else wrote calls for a side tree too. */
   async run(inUse: Tree[], label: string, isExact: boolean): Promise<{ tree: Tree; note?: string }> {
     const main = this.#main;
-    const local = await listProject(this.#project);
+    const { files: local, withheld } = await listProject(this.#project);
+    this.withheld = withheld;
     const digest = idFromRequest(JSON.stringify([...local]));
     const isBusy = inUse.some(({ side }) => !side);
     const twin = isBusy && !isExact && inUse.find(({ side }) => side?.endsWith(`.${digest}`));
-    if (twin) return { tree: twin };
+    if (twin) return { tree: twin, note: await this.#noteOnFixedPaths() };
 
     const isIntact = isBusy ? ":" : `[[ $(${STAMPS} <"$kept.paths" | cksum) == "$sum" ]]`;
     const found = await this.#there(
@@ -75,7 +84,8 @@ export class Sync {
     const note = left.length > 0 ? this.#noteOn(left) : undefined;
 
     const [copied, replaced] = isExact ? [[], left] : [left, []];
-    if ((isBusy && send.length + remove.length > 0) || replaced.length > 0) {
+    const hasChanged = send.length + remove.length > 0;
+    if (replaced.length > 0 || (hasChanged && (isBusy || (await this.#isUsedByOthers())))) {
       const side = `${main}.wakeful/${label}.${digest}`;
       await this.#fillSide(
         side,
@@ -83,7 +93,7 @@ export class Sync {
         [...send, ...replaced, ...blocked],
         [...local.keys(), ...manifest.keys()],
       );
-      return { tree: { main, side }, note: isExact ? undefined : note };
+      return { tree: { main, side }, note: joinedNotes(!isExact && note, await this.#noteOnFixedPaths()) };
     }
     const entry = (path: string, stamps?: Map<string, string>): [string, Entry] => {
       const [here = "", there] = [local.get(path), stamps?.get(path)];
@@ -94,7 +104,7 @@ export class Sync {
       const [sent, , wasFound] = manifest.get(path) ?? [];
       return [path, wasFound || sent !== here ? [here, there, true] : [here, there]];
     });
-    if (send.length + remove.length > 0) {
+    if (hasChanged) {
       await this.#setAside(send.filter((path) => remote.has(path) && manifest.get(path)?.[2]));
       // Saved first, so that what a cut leaves half done is still known to be ours.
       await this.#save(
@@ -102,7 +112,7 @@ export class Sync {
       );
       const emptied = listing(foldersOf(remove).sort().reverse());
       await this.#there(`${listing(remove)} | xargs -0r rm -f --; ${emptied} | xargs -0r rmdir -- 2>/dev/null; :`);
-      await this.#send(main, send);
+      await this.#send(main, send, manifest.size === 0);
     }
     const arrived = await this.#stamps(send);
     const sent = send.filter((path) => arrived.has(path)).map((path) => entry(path, arrived));
@@ -118,10 +128,26 @@ export class Sync {
     await this.#there(`mkdir -p ${folder} && ${listing(paths)} | ${COPY} --backup=numbered -t ${folder} --`);
   }
 
+  /** Whether a job of another home of Wakeful's, such as a second laptop's, has the main tree. */
+  async #isUsedByOthers(): Promise<boolean> {
+    const script = `for job in "\${STORE%/*}"/*/*/; do
+  [[ $job == "$STORE"/* || -s $job/task.only/exit || (-s $job/exit && ! -e $job/job) ]] && continue
+  (. "$job/settings" && [[ $main_tree -ef . && ! $side_tree ]]) 2>/dev/null && echo used && break
+done; :`;
+    return (await this.#there(script)) !== "";
+  }
+
+  /** No copy can help where a build or an installation has written the main tree's path down. */
+  async #noteOnFixedPaths(): Promise<string | undefined> {
+    const records = "{*,*/*}/CMakeCache.txt {*,.[!.]*}/lib/python*/site-packages/{*.pth,*.egg-link,__editable__*.py}";
+    const found = await this.#there(`grep -lsF -- "$PWD" ${records} </dev/null; :`);
+    if (!found) return undefined;
+    return `another job has ${this.#main}, so this one runs in a copy; but ${some(found.trim().split("\n"))} names that folder, and what goes by it reads the other job's code`;
+  }
+
   #noteOn(paths: string[]): string {
-    const names = paths.slice(0, MAX_NAMED).map(readable).join(", ") + (paths.length > MAX_NAMED ? ", …" : "");
     const { name } = this.#link.address;
-    return `sync did not send ${plural(paths.length, "file")} that something else wrote on ${name} (${names}): fetch with wakeful machine pull, or delete there to have yours sent`;
+    return `sync did not send ${plural(paths.length, "file")} that something else wrote on ${name} (${some(paths)}): fetch with wakeful machine pull, or delete there to have yours sent`;
   }
 
   /** Runs bash in the main tree. Resolves to Latin-1. */
@@ -169,9 +195,10 @@ export class Sync {
     return equal;
   }
 
-  async #send(folder: string, paths: string[]): Promise<void> {
-    if (paths.length > 0)
-      await rsync(this.#link, folder, this.#project, paths, ["--links", "--ignore-times", ".", THERE]);
+  /** An edit gets the time of its arrival, or make would take a build that ended after it for up to date. */
+  async #send(folder: string, paths: string[], keepsTimes = false): Promise<void> {
+    const options = ["--links", "--ignore-times", ...(keepsTimes ? [] : ["--no-times"])];
+    if (paths.length > 0) await rsync(this.#link, folder, this.#project, paths, [...options, ".", THERE]);
   }
 
   /** `synced` are not results, in either tree. */
@@ -190,10 +217,7 @@ export function clearingSides(main: string, client: string, inUse: Tree[]): stri
 for list in "$main_tree".wakeful/${client}.*.files; do
   side_tree=\${list%.files}
   ${used.join("\n")}
-  share_results return_results
-  find "$side_tree" ! -type d \\( ! -cnewer "$list" -o -lname "$main_tree/*" \\) -delete
-  find "$side_tree" -type d -empty -delete
-  if [[ -d $side_tree ]]; then mv "$list" "$side_tree.ended"; else rm -f "$list"; fi
+  share_results clear_side_tree || [[ -d $side_tree ]] || rm -f "$list" "$side_tree.shared"
 done
 rmdir "$main_tree.wakeful"`;
 }
