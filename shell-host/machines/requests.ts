@@ -26,7 +26,7 @@ export function startRequest(
     segment: segmentBytes(record),
     limit_ms: remote.limit_ms && Math.ceil(remote.limit_ms),
     takes_input: takes_input && !remote.job?.array ? "1" : undefined,
-    needs: remote.job?.after?.map(({ job_id }) => job_id).join(" "),
+    needs: remote.job?.after?.map(({ id, job_id }) => `${id}:${job_id}`).join(" "),
     is_paced: launch.paced ? "1" : undefined,
     batch: batch?.script,
     main_tree: remote.tree?.main,

@@ -112,8 +112,13 @@ test.for([
   });
 });
 
-test("accounting's word is taken where there is one", () => {
-  expect(tracesIn("7_[2-3]|CANCELLED by 0\n7_1|TIMEOUT\n8|RUNNING\n")).toEqual([
+test("Slurm's word alone is no success", () => {
+  expect(endOfTask({}, { state: "COMPLETED", has_begun: true }).status).toBe("indeterminate");
+});
+
+test("accounting's word is taken where there is one, unless it is of another job with that id", () => {
+  const rows = ["7_[2-3]|CANCELLED by 0", "7_1|TIMEOUT", "7_4|RUNNING"].map((row) => `${row}|sbatch /jobs/ours/job\n`);
+  expect(tracesIn("ours", `${rows.join("")}7|FAILED|sbatch other.sh\n`)).toEqual([
     { job_id: "7", tasks: "2-3", state: "CANCELLED" },
     { job_id: "7", tasks: "1", state: "TIMEOUT" },
   ]);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { cancellation } from "../../shell-host/machines/slurm/queries.ts";
 import { until } from "../support/wakeful.ts";
 import { awaitThere, CLUSTER, describeSite } from "./setup.ts";
 
@@ -169,5 +170,19 @@ describeSite("jobs that Slurm has forgotten, with accounting off", { config: CLU
       { status: "stopped", scheduler: { state: "CANCELLED" } },
       { status: "stopped", terminated: "Slurm preempted it", scheduler: { state: "PREEMPTED" } },
     ]);
+  });
+
+  test("a job that gets the id of a lost one is not cancelled, waited for or told of in its place", async () => {
+    const patient = world.another({ config: CLUSTER.replace("= 2", "= 600") });
+    const submit = (more) => patient.call("bash", { command: "true", on: "cluster", background: true, ...more });
+    const { id, scheduler } = await submit({ sbatch: ["--hold"] });
+    await world.site.run(`pid=$(cat /run/slurmctld.pid); kill -9 $pid; while [ -e /proc/$pid ]; do sleep 0.02; done
+      rm ../slurm/job_state*; echo FirstJobId=${scheduler.job_id} >>$SLURM_CONF; slurmctld -i; sbatch --hold --wrap true`);
+    const next = await submit({ after: [id] });
+    expect(await ended(next.id, patient)).toMatchObject({ terminated: expect.stringContaining("no longer known") });
+    const cancel = `. .wakeful-jobs/*/${id}/../runner-*; ${cancellation(id, scheduler.job_id)}`;
+    expect(await world.site.run(`${cancel}; squeue -ho '%i %T'`)).toBe(`${scheduler.job_id} PENDING\n`);
+    await world.site.run(`scancel ${scheduler.job_id}`);
+    expect(await world.show(id, patient)).toMatchObject({ status: "queued", scheduler: { state: "PENDING" } });
   });
 });

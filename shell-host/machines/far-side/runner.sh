@@ -35,6 +35,7 @@ identify() {
 
 # Prints the processes of command $1: those that carry its mark, those in the session of runner $2, those in
 # KNOWN, and their descendants. Shared servers, and what runs in them, belong to the user.
+# Parents come first, since a shell that is signalled after its child may go on to its next line.
 family() {
   { grep -lszxF "WAKEFUL_COMMAND_ID=$1" /proc/[0-9]*/environ; cat /proc/[0-9]*/stat; } 2>/dev/null |
     awk -v runner="${2:--1}" -v known="${KNOWN//$'\n'/ }" '
@@ -44,10 +45,11 @@ family() {
       $1 != "Z" { parent[pid] = $2; if (is_server && $4 == pid) shared[pid] = 1; if ($4 == runner && $3 != runner) own[pid] = 1 }
       END {
         for (pid in parent) {
-          is_own = 0
-          for (p = pid; p in parent && !(p in shared); p = parent[p]) if (p in own) is_own = 1
-          if (is_own && !(p in shared)) print pid
+          is_own = depth = 0
+          for (p = pid; p in parent && !(p in shared); p = parent[p]) { depth++; if (p in own) is_own = 1 }
+          if (is_own && !(p in shared)) { level[depth] = level[depth] pid "\n"; if (depth > deepest) deepest = depth }
         }
+        for (depth = 1; depth <= deepest; depth++) printf "%s", level[depth]
       }'
 }
 
@@ -272,10 +274,15 @@ claim() {
   exit
 }
 
+# Whether Slurm's job $2 is that of command $1. A controller that has crashed gives its last ids out again.
+is_job_of() {
+  [[ $(unset ${!SQUEUE_@}; squeue --noheader --all --states=all --jobs="$2" --format=%o) == */"$1"/job* ]]
+}
+
 submit() (
   # Slurm takes a dependency on a job that it has forgotten as met.
   for need in $needs; do
-    [[ $(squeue --noheader --all --states=all --jobs="$need") ]] || { echo "job $need is no longer known"; exit 1; }
+    is_job_of "${need%:*}" "${need#*:}" || { echo "job ${need#*:} is no longer known"; exit 1; }
   done
   cd "$cwd" && exec sbatch --parsable "${options[@]}" "$folder/job"
 )

@@ -12,7 +12,7 @@ import type { MachineListener } from "../machine.ts";
 import { orderRequest } from "../requests.ts";
 import { tasksOf } from "./options.ts";
 import { awaitsRecord, endOfArray, endOfTask, isFinal, type Task } from "./outcome.ts";
-import { mayHaveSubmitted, QUEUE_QUERY, type Row, rowsIn, tracesIn, tracesQuery } from "./queries.ts";
+import { cancellation, mayHaveSubmitted, QUEUE_QUERY, type Row, rowsIn, tracesIn, tracesQuery } from "./queries.ts";
 
 /** After anything has happened Slurm is asked soon, and then ever more rarely. */
 const PAUSE_MS = { least: 1000, most: 60_000 };
@@ -132,12 +132,12 @@ export class Jobs {
     }
   }
 
-  /** Only once Slurm has listed it, since its id may have been reused. Slurm takes its time over SIGKILL. */
+  /** Slurm takes its time over SIGKILL, so the runner is told too. */
   async #cancelIfAsked(id: string, job: Job): Promise<void> {
     const record = this.#listener.command(id) as RemoteRecord | undefined;
     const signal = record?.stop_asked?.signal;
     if (!record || !signal || !job.job_id || job.cancelledWith === signal) return;
-    if ((await this.#link.ask(`unset \${!SCANCEL_@}; scancel ${job.job_id}`)).code !== 0) return;
+    if ((await this.#link.ask(cancellation(id, job.job_id))).code !== 0) return;
     const order =
       signal === "SIGTERM"
         ? `sleep ${GRACE_S}; ${orderRequest(record, "stop.SIGKILL")}`
@@ -174,7 +174,7 @@ export class Jobs {
 
     await this.#link.flush();
     if (rows && all().some(({ state, exit }) => !state && !(exit?.cause === "exited" && exit.code === 0))) {
-      const traces = tracesIn((await this.#link.ask(tracesQuery(id, job.job_id))).output.toString());
+      const traces = tracesIn(id, (await this.#link.ask(tracesQuery(id, job.job_id))).output.toString());
       this.#learn(
         job,
         traces.filter(({ tasks }) => !job.tasks.get(tasks)?.state),

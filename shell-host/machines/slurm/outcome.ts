@@ -66,7 +66,11 @@ export function endOfTask(record: RemoteRecord, { state, reason, node, has_begun
     return ended("stopped", asked ?? "it was told to end, and Slurm no longer knows why");
   }
   if (run) return run;
-  if (state === "COMPLETED") return { status: "exited", exit_code: 0, note: "the end of its output may be missing" };
+  // Slurm also says that when a job which it lost in a crash ends under the same id.
+  if (state === "COMPLETED") {
+    const terminated = "Slurm says that it completed, but no exit record of its runner has shown within file_delay_s";
+    return { status: "indeterminate", terminated };
+  }
   if (has_begun)
     return { status: "indeterminate", terminated: "Slurm's job is over, and its runner left no exit record" };
   if (state) {

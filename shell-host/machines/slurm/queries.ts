@@ -29,16 +29,21 @@ export function rowsIn(output: string): Row[] {
   );
 }
 
+/** The id is checked there, since it may have gone to another job while this was on its way. */
+export const cancellation = (id: string, job_id: string): string =>
+  `unset \${!SCANCEL_@}; is_job_of ${id} ${job_id} && scancel ${job_id}`;
+
 /** For a job that Slurm has forgotten: what its tasks' folders and stderr say, and its accounting if there is any. */
 export function tracesQuery(id: string, job_id: string | undefined): string {
   return `for task in ${id}/task.*; do
   read -r job node log <"$task/node" || continue
   echo "task \${task##*.} $job $node $([[ -f $log ]] && tail -c 4000 "$log" | grep -a slurmstepd | tr '\\n' ' ')"
 done
-${job_id ? `sacct --noheader --parsable2 --allocations --jobs=${job_id} --format=JobID,State 2>/dev/null` : ""}`;
+${job_id ? `sacct --noheader --parsable2 --allocations --jobs=${job_id} --format=JobID,State,SubmitLine 2>/dev/null` : ""}`;
 }
 
-export function tracesIn(output: string): Omit<Row, "id">[] {
+/** Accounting tells of the latest job to have had an id, so only a row with this command's script counts. */
+export function tracesIn(id: string, output: string): Omit<Row, "id">[] {
   const logged = [...output.matchAll(/^task (\w+) (\d+) (\S*) (.*)$/gm)].map(
     ([, tasks = "", job_id = "", node, log = ""]) => ({
       job_id,
@@ -47,7 +52,8 @@ export function tracesIn(output: string): Omit<Row, "id">[] {
       state: stateInLog(log) ?? "",
     }),
   );
-  const accounted = [...output.matchAll(/^(\d+)(?:_\[?([\d,:%-]+)\]?)?\|(\w+)/gm)].map(
+  const own = output.split("\n").filter((line) => line.endsWith(`/${id}/job`));
+  const accounted = [...own.join("\n").matchAll(/^(\d+)(?:_\[?([\d,:%-]+)\]?)?\|(\w+)/gm)].map(
     ([, job_id = "", tasks = "only", state = ""]) => ({
       job_id,
       tasks,
