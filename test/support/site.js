@@ -16,7 +16,9 @@ const SHELLS = { root: "/bin/bash", zsh: "/usr/bin/zsh", fish: "/usr/bin/fish", 
 function lacking(...programs) {
   const missing = programs.filter((name) => !PATH.split(":").some((folder) => existsSync(join(folder, name))));
   if (missing.length > 0) return `${missing.join(", ")} not installed`;
-  return spawnSync("unshare", [...NAMESPACES, "--fork", "true"]).status === 0 ? undefined : "namespaces need root";
+  // The root of a user namespace cannot change its groups, as sshd and slurmd must.
+  const { status } = spawnSync("unshare", [...NAMESPACES, "--fork", "setpriv", "--clear-groups", "true"]);
+  return status === 0 ? undefined : "namespaces need root";
 }
 
 /** Why such a site cannot be started here, if it cannot. */
