@@ -1,6 +1,8 @@
 // Edits to TOML that leave the rest of the text as it was. Each is checked by reading its result back.
+
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify, TomlError } from "smol-toml";
+import { valueAt } from "./objects.ts";
 
 interface Statement {
   text: string;
@@ -8,10 +10,6 @@ interface Statement {
   table: string[];
   isHeader: boolean;
   key?: string;
-}
-
-function valueAt(value: unknown, path: string[]): unknown {
-  return path.reduce((inner, key) => (inner as Record<string, unknown> | undefined)?.[key], value);
 }
 
 export function parseToml(text: string): Record<string, unknown> {

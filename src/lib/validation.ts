@@ -124,7 +124,3 @@ export function check<Schema extends z.ZodType>(
   if (faults.length > MAX_FAULTS_NAMED) texts.push("And more");
   return { fault: { path: faults[0]?.path ?? [], text: texts[0] as string, all: texts.join(". ") } };
 }
-
-export function isTable(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
-}

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { secretsOf, withoutSecrets } from "#src/domain/secrets/credentials.ts";
 import { redact } from "#src/domain/secrets/masking.ts";
-import { resolveTarget } from "../../actors/turn-loop/providers/index.ts";
+import { resolveTarget } from "../../src/domain/models/target.ts";
 import { scriptedModel } from "../support/model/vitest.ts";
 import { terminal } from "../support/terminal.ts";
 import { sharedScratch } from "../support/wakeful.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { SERVER_NAMES } from "#src/domain/models/servers.ts";
 import { withoutSecrets } from "#src/domain/secrets/credentials.ts";
-import { resolveTarget } from "../../actors/turn-loop/providers/index.ts";
+import { resolveTarget } from "../../src/domain/models/target.ts";
 import { scriptedModel } from "../support/model/vitest.ts";
 import { scratch } from "../support/wakeful.ts";
 import { answered, configOf, failureOf, modelOf, NO_HOME, PNG, send, user } from "./support.ts";

@@ -1,6 +1,7 @@
 import { parse } from "smol-toml";
 import { configSchema } from "#src/runtime/config/schema.ts";
-import { openModel, resolveTarget } from "../../actors/turn-loop/providers/index.ts";
+import { openModel } from "../../actors/turn-loop/providers/open.ts";
+import { resolveTarget } from "../../src/domain/models/target.ts";
 
 export const NO_HOME = "/nonexistent";
 export const PNG = { media_type: "image/png", base64: "iVBORw0KGgo=" };

@@ -14,7 +14,7 @@ import { isFileTool, mayBeUnconfined, wantsUnconfined } from "../toolbox.ts";
 import type { Job } from "./job.ts";
 
 /** The project first. The user's home is none, so nothing is contained there. */
-export function writableFor({ sandbox, brief, cwd }: SessionState): string[] | undefined {
+function writableFor({ sandbox, brief, cwd }: SessionState): string[] | undefined {
   const project = [projectOf(cwd), cwd].find((folder) => !holdsUserHome(folder));
   return sandbox?.writable ?? brief?.writable ?? (project ? [project] : undefined);
 }

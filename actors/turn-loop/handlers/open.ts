@@ -1,6 +1,7 @@
 // The operations that bring a session into being.
 
 import type { Notice } from "#src/domain/inbox/types.ts";
+import { resolveTarget } from "#src/domain/models/target.ts";
 import { assertSandboxAvailable } from "#src/domain/sandbox/confine.ts";
 import { assertModeAvailable } from "#src/domain/sandbox/contained.ts";
 import { secretsOf } from "#src/domain/secrets/credentials.ts";
@@ -19,7 +20,6 @@ import { isTrusted, sessionOwner } from "#src/runtime/protocol/callers.ts";
 import type { Write } from "#src/runtime/protocol/store.ts";
 import type { Loop } from "../loop.ts";
 import { boundTo, newFork, newSession } from "../machine/create.ts";
-import { resolveTarget } from "../providers/index.ts";
 import { type Private, privateOf } from "../sessions/vault.ts";
 import { messageWrite, recordReceipt, senderOf } from "./messages.ts";
 import {

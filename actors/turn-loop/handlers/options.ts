@@ -1,9 +1,8 @@
 // What a person may choose from in a session.
-import { splitName } from "#src/domain/models/target.ts";
+import { resolveTarget, splitName } from "#src/domain/models/target.ts";
 import { providerNames } from "#src/domain/secrets/credentials.ts";
 import type { Handlers } from "#src/runtime/actor/handlers.ts";
 import type { Loop } from "../loop.ts";
-import { resolveTarget } from "../providers/index.ts";
 import { listedModels } from "../providers/known-models.ts";
 import { callableSkills } from "./attachments.ts";
 

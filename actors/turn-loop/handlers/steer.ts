@@ -1,5 +1,6 @@
 // The operations that change a session which exists.
 
+import { resolveTarget } from "#src/domain/models/target.ts";
 import { assertModeAvailable } from "#src/domain/sandbox/contained.ts";
 import { type SessionState, stopOf } from "#src/domain/sessions/state.ts";
 import type { Mode, Session } from "#src/domain/sessions/types.ts";
@@ -8,7 +9,6 @@ import type { Call, Handlers } from "#src/runtime/actor/handlers.ts";
 import { isTrusted, sessionOwner } from "#src/runtime/protocol/callers.ts";
 import type { Loop } from "../loop.ts";
 import type { Input } from "../machine/inputs.ts";
-import { resolveTarget } from "../providers/index.ts";
 import type { LiveSession } from "../sessions/live-session.ts";
 import { bringsEnvironment, type Private, privateOf } from "../sessions/vault.ts";
 import { adoptServers, imagesOf, skillWrites } from "./attachments.ts";

@@ -1,6 +1,8 @@
 // Turns a streamed draft into a reply that is safe to act on.
+
 import { randomUUID } from "node:crypto";
 import type { AssistantBlock, Message, ToolCall } from "#src/domain/sessions/transcript.ts";
+import { isTable } from "#src/lib/objects.ts";
 import type { Draft, DraftBlock } from "./apis/api.ts";
 import { readerOf } from "./encoder.ts";
 import type { ModelReply, ModelUsage } from "./model.ts";
@@ -18,7 +20,7 @@ const tokensIn = (text: string): number => Math.ceil(text.length / CHARS_PER_TOK
 function parseInput(json: string): ToolCall["input"] {
   try {
     const input = JSON.parse(json.trim() || "{}");
-    return typeof input === "object" && input !== null && !Array.isArray(input) ? input : json;
+    return isTable(input) ? input : json;
   } catch {
     return json;
   }

@@ -6,8 +6,8 @@ import { retry, THROUGH_RESTART } from "#src/lib/retry.ts";
 import type { Runtime } from "#src/runtime/actor/runtime.ts";
 import type { Config, Settings } from "#src/runtime/config/schema.ts";
 import { type Caller, sessionOwner } from "#src/runtime/protocol/callers.ts";
-import { openModel } from "../providers/index.ts";
 import type { Model } from "../providers/model.ts";
+import { openModel } from "../providers/open.ts";
 import type { Private } from "./vault.ts";
 
 /** What a session's effects work with. It is made anew when the config or the session's model changes. */

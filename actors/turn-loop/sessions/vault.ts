@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { builtInProvider } from "#src/domain/models/servers.ts";
-import { splitName } from "#src/domain/models/target.ts";
+import { type ModelTarget, resolveTarget, splitName } from "#src/domain/models/target.ts";
 import { unattendedAgentEnvironment, unattendedEnvironment } from "#src/domain/secrets/environment.ts";
 import { holdsSecret } from "#src/domain/secrets/masking.ts";
 import { PrivateFiles } from "#src/domain/secrets/private-files.ts";
@@ -9,7 +9,6 @@ import { isRefusal, messageOf, Refusal } from "#src/lib/errors.ts";
 import type { Runtime } from "#src/runtime/actor/runtime.ts";
 import type { Config } from "#src/runtime/config/schema.ts";
 import type { Caller, Environment } from "#src/runtime/protocol/callers.ts";
-import { type ModelTarget, resolveTarget } from "../providers/index.ts";
 
 /** A session also comes to rest with no change of its own, as when an unwatched command ends. */
 const SWEEP_MS = 60_000;

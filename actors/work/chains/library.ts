@@ -1,4 +1,5 @@
 // `extends`: components inherit from library entries of their own kind. Maps merge deeply, and lists replace.
+import { isTable } from "#src/lib/objects.ts";
 import type { FileFault, YamlFile } from "../yaml-file.ts";
 import { librarySchema } from "./schema.ts";
 
@@ -18,12 +19,10 @@ const SECTIONS = new Map<PropertyKey, Section>([
 const MAX_DEPTH = 32;
 const MAX_COMPONENTS = 10_000;
 
-const isMap = (value: unknown): value is Fields => typeof value === "object" && value !== null && !Array.isArray(value);
-
 function merge(base: Fields, own: Fields): Fields {
   const merged = Object.entries(own).map(([key, value]) => {
     const inherited = base[key];
-    return [key, isMap(inherited) && isMap(value) ? merge(inherited, value) : value];
+    return [key, isTable(inherited) && isTable(value) ? merge(inherited, value) : value];
   });
   return { ...base, ...Object.fromEntries(merged) };
 }
@@ -56,7 +55,7 @@ export class Library {
       depth: number,
     ): unknown => {
       if (Array.isArray(value)) return value.map((each, index) => visit(each, section, file, [...path, index], depth));
-      if (!isMap(value)) return value;
+      if (!isTable(value)) return value;
       if (depth > MAX_DEPTH) throw file.faultAt(path, `extends: goes round in a circle, or over ${MAX_DEPTH} deep`);
       if (section && ++components > MAX_COMPONENTS) throw chain.faultAt([], `holds over ${MAX_COMPONENTS} components`);
 
@@ -88,7 +87,7 @@ export class Library {
     for (const [index, key] of path.slice(0, depth).entries()) {
       value = (value as Record<PropertyKey, unknown> | undefined)?.[key];
       section = SECTIONS.get(key) ?? section;
-      const entry = section && isMap(value) && this.#entry(section, value.extends);
+      const entry = section && isTable(value) && this.#entry(section, value.extends);
       if (!entry) continue;
       const inherited = this.#origin(entry.file, [
         section as Section,

@@ -1,6 +1,7 @@
 // What hooks and Lua handlers are given, and which of them hear of it. Pure.
 
 import { matchesGlob } from "#src/lib/globs.ts";
+import { valueAt } from "#src/lib/objects.ts";
 import { type EventRun, eventsOf } from "#src/runtime/protocol/event-log.ts";
 import type { TriggerFiredEvent } from "./events.ts";
 import { GATE_KINDS, GUARD_KINDS } from "./triggers.ts";
@@ -71,21 +72,13 @@ export function hears(glob: string, event: HookEvent, canRefuse = true): boolean
   return glob.startsWith("triggers.") && matchesGlob(glob, event.type);
 }
 
-function valueAt(data: unknown, path: string): unknown {
-  return path
-    .split(".")
-    .reduce(
-      (inner, key) =>
-        typeof inner === "object" && inner && Object.hasOwn(inner, key) ? inner[key as never] : undefined,
-      data,
-    );
-}
-
 function fits(wanted: Scalar, value: unknown): boolean {
   if (Array.isArray(value)) return value.some((item) => fits(wanted, item));
   return typeof wanted === "string" && typeof value === "string" ? matchesGlob(wanted, value) : wanted === value;
 }
 
 export function passesMatch(match: HookSpec["match"], data: unknown): boolean {
-  return Object.entries(match).every(([path, values]) => values.some((wanted) => fits(wanted, valueAt(data, path))));
+  return Object.entries(match).every(([path, values]) =>
+    values.some((wanted) => fits(wanted, valueAt(data, path.split(".")))),
+  );
 }

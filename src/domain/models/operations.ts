@@ -24,42 +24,34 @@ export interface ModelCheck {
 
 const provider = z.string().describe("A built-in provider, such as anthropic, or one from config.toml");
 
+const row = { handler: "daemon", effect: "write", afterCrash: "repeat", callers: ["person"], agent: false } as const;
+
 export const modelOperations = {
   list_keys: {
+    ...row,
     description: "List the providers and where the key of each comes from.",
-    handler: "daemon",
     effect: "read",
-    callers: ["person"],
-    agent: false,
     input: z.strictObject({}),
     output: returns<ProviderKey[]>(),
   },
   check_models: {
+    ...row,
     description: "Say which model and key new sessions would get. No provider is asked.",
-    handler: "daemon",
     effect: "read",
     callers: "anyone",
-    agent: false,
     input: z.strictObject({}),
     output: returns<ModelCheck[]>(),
   },
   store_key: {
+    ...row,
     description: "Store a provider's key, for sessions that start with nobody's environment.",
-    handler: "daemon",
-    effect: "write",
-    callers: ["person"],
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({ provider, key: z.string().max(8192) }),
     output: returns<ProviderKey>(),
   },
   remove_key: {
+    ...row,
     description: "Remove a provider's stored key.",
-    handler: "daemon",
     effect: "destructive",
-    callers: ["person"],
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({ provider }),
     output: returns<{ provider: string; removed: boolean }>(),
   },

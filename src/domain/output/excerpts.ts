@@ -7,7 +7,7 @@ import { render } from "./render.ts";
 
 /** The room of a reply that may hold so many bytes of output. */
 export const replyBudget = (bytes = 8000): Budget => ({ bytes, lines: Math.ceil(bytes / 40) });
-export const REPLY = replyBudget();
+const REPLY = replyBudget();
 
 export interface Wanted {
   budget?: Budget;
@@ -47,7 +47,7 @@ export function page(kept: KeptOutput, offset: number, isFinal: boolean, budget:
 }
 
 /** The end, with nothing from before `offset`. */
-export function tail(kept: KeptOutput, offset: number, isFinal: boolean, budget: Budget): Excerpt {
+function tail(kept: KeptOutput, offset: number, isFinal: boolean, budget: Budget): Excerpt {
   const stretch = whole(kept.readEnd(offset, WINDOW_BYTES), kept, isFinal);
   const end = stretch.offset + stretch.bytes.length;
   const { text, length } = fitEnd(stretch.bytes, budget);

@@ -9,18 +9,17 @@ const command = z.string().trim().max(MAX_COMMAND_CHARS).optional();
 const test_command = command.describe('A shell line that runs the tests, or "" for none');
 const setup_command = command.describe('A shell line that prepares a fresh worktree, or "" for none');
 
+const row = { handler: "work", effect: "write", afterCrash: "repeat", callers: ["person"], agent: false } as const;
+
 export const repoOperations = {
   ensure_repo: {
+    ...row,
     description:
       "Connect a git repository, so that work items can be filed on it. Setup and test commands that you leave out " +
       "are proposed from its task runner, lockfiles and CI; nothing is run. A known repo is returned unchanged. " +
       "With no test command it is saved disabled, and only the person can enable it.",
-    handler: "work",
-    effect: "write",
     toolset: "work",
-    afterCrash: "repeat",
     callers: "anyone",
-    agent: false,
     input: z.strictObject({
       path: z.string().optional().describe("A directory in the repository. Default: the working directory"),
       test_command,
@@ -29,21 +28,16 @@ export const repoOperations = {
     output: returns<Connection>(),
   },
   list_repos: {
+    ...row,
     description: "List the connected repositories.",
-    handler: "work",
     effect: "read",
     callers: "anyone",
-    agent: false,
     input: z.strictObject({}),
     output: returns<Repo[]>(),
   },
   update_repo: {
+    ...row,
     description: "Change a connected repository's commands, or enable or disable it.",
-    handler: "work",
-    effect: "write",
-    callers: ["person"],
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({
       repo,
       test_command,
@@ -54,22 +48,15 @@ export const repoOperations = {
     output: returns<Repo>(),
   },
   verify_repo: {
+    ...row,
     description: "Run a repository's setup and tests in a throwaway worktree.",
-    handler: "work",
-    effect: "write",
-    callers: ["person"],
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({ repo }),
     output: returns<Verification>(),
   },
   disconnect_repo: {
+    ...row,
     description: "Forget a repository and its search entries. Its files and branches stay.",
-    handler: "work",
     effect: "destructive",
-    callers: ["person"],
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({ repo }),
     output: returns<Repo>(),
   },

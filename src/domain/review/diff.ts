@@ -77,7 +77,7 @@ export function parseDiff(diff: string): FileDiff[] {
   return files;
 }
 
-export function linesOf({ hunks }: FileDiff): DiffLine[] {
+function linesOf({ hunks }: FileDiff): DiffLine[] {
   return hunks.flatMap(({ lines }) => lines);
 }
 

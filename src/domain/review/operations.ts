@@ -39,16 +39,16 @@ const line = z
 const tree = z.string().refine((name) => /^[\da-f]{40,64}$/.test(name), "must be a tree from compare_changes");
 const reviewers = ["person", "assistant"] as const;
 
+const row = { handler: "work", effect: "write", afterCrash: "repeat", callers: "anyone", agent: false } as const;
+
 export const reviewOperations = {
   search: {
+    ...row,
     description:
       "Search the specs, plans and session summaries of all connected repos. All words must match; " +
       '"phrases", OR, NOT and prefix* work too.',
-    handler: "work",
     effect: "read",
     toolset: "work",
-    callers: "anyone",
-    agent: false,
     item: false,
     input: z.strictObject({
       q: z.string().max(MAX_QUERY_CHARS).regex(/\S/, "must not be blank"),
@@ -57,23 +57,17 @@ export const reviewOperations = {
     output: returns<{ query: string; mode: "fts"; results: SearchResult[] }>(),
   },
   reindex: {
+    ...row,
     description: "Scan the connected repos again and rebuild the search index.",
-    handler: "work",
-    effect: "write",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     item: false,
     input: z.strictObject({}),
     output: returns<{ documents: number; problems: string[] }>(),
   },
   list_threads: {
+    ...row,
     description: "List a work item's review threads, oldest first, drafts included.",
-    handler: "work",
     effect: "read",
     toolset: "work",
-    callers: "anyone",
-    agent: false,
     item: READ_ACCESS,
     input: z.strictObject({
       work_item_id,
@@ -82,12 +76,10 @@ export const reviewOperations = {
     output: returns<Thread[]>(),
   },
   compare_changes: {
+    ...row,
     description: "Diff two versions of a work item's change. The answer also says which nodes touched each file.",
-    handler: "work",
     effect: "read",
     toolset: "work",
-    callers: "anyone",
-    agent: false,
     item: READ_ACCESS,
     input: z.strictObject({
       work_item_id,
@@ -99,11 +91,10 @@ export const reviewOperations = {
     output: returns<Comparison>(),
   },
   diff_file: {
+    ...row,
     description: "Diff one file between two of a work item's trees.",
-    handler: "work",
     effect: "read",
     callers: reviewers,
-    agent: false,
     item: READ_ACCESS,
     input: z.strictObject({
       work_item_id,
@@ -114,25 +105,20 @@ export const reviewOperations = {
     output: returns<{ diff: string; truncated: boolean }>(),
   },
   place_threads: {
+    ...row,
     description: "List a work item's review threads, each at the lines that its code has in this tree.",
-    handler: "work",
     effect: "read",
     callers: reviewers,
-    agent: false,
     item: READ_ACCESS,
     input: z.strictObject({ work_item_id, tree }),
     output: returns<PlacedThread[]>(),
   },
   add_review_comment: {
+    ...row,
     description:
       "Draft a review comment on the whole change, a file or a range of lines, or as a reply in a thread. " +
       "No agent's prompt has it until submit_review.",
-    handler: "work",
-    effect: "write",
     toolset: "work",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     item: { who: REVIEWERS, statuses: OPEN_STATUSES },
     input: z.strictObject({
       body: body.describe("The comment"),
@@ -151,50 +137,36 @@ export const reviewOperations = {
     output: returns<Thread | ThreadComment>(),
   },
   discard_draft: {
+    ...row,
     description: "Delete a draft thread, or the draft replies in a thread.",
-    handler: "work",
     effect: "destructive",
     callers: reviewers,
-    afterCrash: "repeat",
-    agent: false,
     item: { who: REVIEWERS, statuses: ITEM_STATUSES },
     input: z.strictObject({ thread_id }),
     output: returns<{ thread_id: string; discarded: number }>(),
   },
   resolve_thread: {
+    ...row,
     description: "Mark a review thread as resolved.",
-    handler: "work",
-    effect: "write",
     toolset: "work",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     item: { who: REVIEWERS, statuses: OPEN_STATUSES },
     input: z.strictObject({ thread_id }),
     output: returns<Thread>(),
   },
   reopen_thread: {
+    ...row,
     description: "Open a review thread again.",
-    handler: "work",
-    effect: "write",
     toolset: "work",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     item: { who: REVIEWERS, statuses: OPEN_STATUSES },
     input: z.strictObject({ thread_id }),
     output: returns<Thread>(),
   },
   submit_review: {
+    ...row,
     description:
       "Send all draft comments as one review. comment interrupts nothing, request_changes sends the work back, " +
       "and approve passes the pending gate. Ask the person first.",
-    handler: "work",
-    effect: "write",
     toolset: "work",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     item: { who: REVIEWERS, statuses: OPEN_STATUSES },
     input: z.strictObject({
       outcome: z.enum(REVIEW_OUTCOMES),
@@ -206,12 +178,9 @@ export const reviewOperations = {
     output: returns<ReviewReceipt | Item>(),
   },
   reply_to_thread: {
+    ...row,
     description: "As a work item's agent, answer one of its review threads.",
-    handler: "work",
-    effect: "write",
     toolset: "work",
-    afterCrash: "repeat",
-    callers: "anyone",
     agent: ["worker", "escalation"],
     item: { who: OWN_AGENTS, statuses: OPEN_STATUSES },
     input: z.strictObject({
@@ -222,13 +191,9 @@ export const reviewOperations = {
     output: returns<ThreadComment>(),
   },
   set_mr_labels: {
+    ...row,
     description: "Add labels to a work item's pull request and run its CI again.",
-    handler: "work",
-    effect: "write",
     toolset: "work",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     item: { who: EVERYONE, statuses: OPEN_STATUSES },
     input: z.strictObject({ labels: z.array(z.string().max(200)).max(MAX_LABELS), work_item_id }),
     output: returns<{ work_item_id: string; labels: string[] }>(),

@@ -40,14 +40,8 @@ const brief = z.strictObject({
   meter: z.string().optional(),
 });
 
-const onSession = {
-  handler: "turn-loop",
-  effect: "write",
-  output: returns<Session>(),
-  callers: "anyone",
-  agent: false,
-  afterCrash: "repeat",
-} as const;
+const row = { handler: "turn-loop", effect: "write", afterCrash: "repeat", callers: "anyone", agent: false } as const;
+const onSession = { ...row, output: returns<Session>() };
 
 export const sessionOperations = {
   session_start: {
@@ -88,12 +82,8 @@ export const sessionOperations = {
     output: returns<Session[]>(),
   },
   ask: {
+    ...row,
     description: "Send a prompt to a new session, or to the one named, which is created if missing.",
-    handler: "turn-loop",
-    effect: "write",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({
       prompt: message.optional().describe("Without one, the session waits for its first message"),
       session: name.optional().describe("The session's name or id"),
@@ -149,12 +139,9 @@ export const sessionOperations = {
     }),
   },
   session_notify: {
+    ...row,
     description: "Put a channel block in a session's inbox, within the channel's rate cap.",
-    handler: "turn-loop",
-    effect: "write",
     callers: "actors",
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({
       session,
       channel: z.enum(INBOUND_CHANNELS),
@@ -172,11 +159,9 @@ export const sessionOperations = {
     output: returns<Session & { spend: SpendBreakdown }>(),
   },
   session_follow: {
+    ...row,
     description: "Read a session's history and live text from a cursor, waiting for news if there is none.",
-    handler: "turn-loop",
     effect: "read",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({
       session,
       cursor: z
@@ -211,11 +196,10 @@ export const sessionOperations = {
     output: returns<Entry[]>(),
   },
   session_stalls: {
+    ...row,
     description: "By session id, what a full disk keeps from being stored in its record.",
-    handler: "turn-loop",
     effect: "read",
     callers: "actors",
-    agent: false,
     input: z.strictObject({}),
     output: returns<Record<string, Partial<Session>>>(),
   },
@@ -249,22 +233,19 @@ export const sessionOperations = {
     input: z.strictObject({ session }),
   },
   session_diff: {
+    ...row,
     description: "Show what changed in the project during a session. The file tools' changes are set apart.",
-    handler: "turn-loop",
     effect: "read",
     // It shows files that an agent's rules may keep it from reading.
     callers: ["person"],
-    agent: false,
     input: z.strictObject({ session, turn: z.int().min(1).optional().describe("Only this turn, counted from 1") }),
     output: returns<SessionDiff>(),
   },
   session_undo: {
+    ...row,
     description: "Put back what a session changed in the project. Later edits stay, and a clash changes nothing.",
-    handler: "turn-loop",
     effect: "destructive",
-    afterCrash: "repeat",
     callers: ["person"],
-    agent: false,
     input: z.strictObject({
       session,
       turn: z.int().min(1).optional().describe("Only from this turn on"),
@@ -274,31 +255,23 @@ export const sessionOperations = {
     output: returns<UndoResult>(),
   },
   session_close: {
+    ...row,
     description: "Close a session for good, ending its commands, timers and subagents.",
-    handler: "turn-loop",
     effect: "destructive",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({ session }),
     output: returns<Session & { survivors?: number[] }>(),
   },
   permissions_list: {
+    ...row,
     description: "List the tool calls that wait for approval.",
-    handler: "turn-loop",
     effect: "read",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({}),
     output: returns<Approval[]>(),
   },
   permissions_allow: {
+    ...row,
     description: "Let a tool call run.",
-    handler: "turn-loop",
-    effect: "write",
     callers: ["person"],
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({
       id: z.string().min(1),
       for_session: z.boolean().default(false).describe("Also allow calls like it for the rest of the session"),
@@ -307,12 +280,9 @@ export const sessionOperations = {
     output: returns<Approval>(),
   },
   permissions_deny: {
+    ...row,
     description: "Refuse a tool call.",
-    handler: "turn-loop",
-    effect: "write",
     callers: ["person"],
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({ id: z.string().min(1), reason: message.optional().describe("What to tell the agent") }),
     output: returns<Approval>(),
   },

@@ -12,25 +12,21 @@ export interface OutsideHarness {
   keys: string[];
 }
 
+const row = { handler: "work", effect: "write", afterCrash: "repeat", callers: "anyone", agent: false } as const;
+
 export const harnessOperations = {
   list_harnesses: {
+    ...row,
     description: "List the outside agents that harnesses.yaml names.",
-    handler: "work",
     effect: "read",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({}),
     output: returns<OutsideHarness[]>(),
   },
   permission_request: {
+    ...row,
     description:
       "Decide a worker's tool call by its task's policy. Claude Code calls this by itself; do not call it, and no person is asked.",
-    handler: "work",
-    effect: "write",
     toolset: "work",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({
       tool_name: z.string().describe("The tool to be used"),
       input: z.record(z.string(), z.unknown()).describe("Its arguments"),

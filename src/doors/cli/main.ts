@@ -1,11 +1,10 @@
 import { CommanderError } from "commander";
 import { errorLine } from "#src/lib/errors.ts";
 import { runVerb } from "./dispatch.ts";
-import { EXIT_BROKEN_PIPE, printNote } from "./terminal/output.ts";
+import { EXIT_BROKEN_PIPE, EXIT_USAGE, printNote } from "./terminal/output.ts";
 import { VERBS } from "./verbs.ts";
 
 const EXIT_REFUSED = 1;
-const EXIT_USAGE = 2;
 
 async function main(words: string[]): Promise<void> {
   try {

@@ -11,8 +11,8 @@ import type { Flag, Verb } from "./verb.ts";
 
 /** Reads text as the type that the schema wants. What does not parse goes on as text, for the daemon to refuse. */
 function coerce(field: string, text: string, schema: PropertySchema | undefined, previous?: unknown): unknown {
-  const types = schema && typesOf(schema);
-  if (!schema || !types) return text;
+  if (!schema) return text;
+  const types = typesOf(schema);
   if (types.length === 0) return jsonOrText(text);
   if (!types.includes("array") || types.includes("string")) return coerceValue(field, text, schema);
   return [...((previous as unknown[]) ?? []), coerce(field, text, schema.items)];

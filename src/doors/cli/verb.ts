@@ -12,7 +12,7 @@ export interface Flag {
 export interface Invocation<Name extends OperationName, Extra> {
   client: Client;
   /** The arguments and flags that were given, by field name. The daemon checks them. */
-  input: Input<Name> & Extra;
+  input: ([Name] extends [never] ? unknown : Input<Name>) & Extra;
   json: boolean;
   /** Every verb, for those that list or run others. */
   verbs: readonly Verb[];
@@ -45,7 +45,7 @@ export interface Verb<Name extends OperationName = OperationName, Extra = object
   show?(payload: Output<Name>): string;
 }
 
-/** Checks a verb against its operation's types, and lets it join a list of others. */
+/** Checks a verb against its operation's types, and lets it join a list of others. `never` is for one that has none. */
 export function verb<Name extends OperationName, Extra = object>(definition: Verb<Name, Extra>): Verb {
   return definition as unknown as Verb;
 }

@@ -1,9 +1,9 @@
-import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute } from "node:path";
 import { unattendedAgentEnvironment, unattendedEnvironment } from "#src/domain/secrets/environment.ts";
 import { unwrap } from "#src/lib/errors.ts";
 import { newRequestId } from "#src/lib/ids.ts";
+import { isDirectory } from "#src/lib/paths.ts";
 import type { Core } from "#src/runtime/daemon/core.ts";
 import type { Operation } from "#src/runtime/operations/define.ts";
 import { operations } from "#src/runtime/operations/index.ts";
@@ -12,12 +12,8 @@ import type { Caller } from "#src/runtime/protocol/callers.ts";
 /** A request stands in the folder that it names, so that what it starts is that project's. */
 function folderOf(input: unknown): string {
   const { cwd } = Object(input) as { cwd?: unknown };
-  try {
-    return typeof cwd === "string" && isAbsolute(cwd) && statSync(cwd).isDirectory() ? cwd : homedir();
-  } catch {
-    // The operation itself refuses it, with the cause.
-    return homedir();
-  }
+  // The operation itself refuses any other, with the cause.
+  return typeof cwd === "string" && isAbsolute(cwd) && isDirectory(cwd) ? cwd : homedir();
 }
 
 /** Whoever has the token. */

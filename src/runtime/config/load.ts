@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { parse, TomlError } from "smol-toml";
 import type * as z from "zod";
 import { messageOf, Refusal } from "#src/lib/errors.ts";
-import { check, isTable } from "#src/lib/validation.ts";
+import { isTable } from "#src/lib/objects.ts";
+import { check } from "#src/lib/validation.ts";
 import { readWritten, type UnreadableText } from "#src/lib/written-files.ts";
 import { type Config, configSchema } from "./schema.ts";
 

@@ -1,4 +1,5 @@
 import { Refusal } from "#src/lib/errors.ts";
+import { isTable } from "#src/lib/objects.ts";
 import { check } from "#src/lib/validation.ts";
 import { catalogue } from "#src/runtime/operations/catalogue.ts";
 import { coerceInput } from "#src/runtime/operations/coerce.ts";
@@ -13,7 +14,7 @@ export function rowOf(name: string): Operation | undefined {
 
 function parseInput({ input: schema }: Operation, { operation, input, caller }: OperationRequest): unknown {
   let checked = check(schema, input ?? {});
-  if ("fault" in checked && typeof input === "object" && input !== null && !Array.isArray(input)) {
+  if ("fault" in checked && isTable(input)) {
     const coerced = coerceInput(input, (catalogue()[operation] as CatalogueEntry).input_schema);
     // Models send null or "" for what they mean to leave out. On the command line, "" is an unset variable.
     const isLeftOut = ([key, value]: [string, unknown]): boolean => {

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { type Outcome, Refusal } from "#src/lib/errors.ts";
+import { isTable } from "#src/lib/objects.ts";
 import type { OperationRequest } from "#src/runtime/protocol/actors.ts";
 import type { Write } from "#src/runtime/protocol/store.ts";
 import type { Store } from "#src/runtime/store/store.ts";
@@ -8,7 +9,7 @@ import type { Store } from "#src/runtime/store/store.ts";
 const NOTHING_DONE = [400, 403, 404, 409, 413, 422, 429];
 
 function withSortedKeys(_key: string, value: unknown): unknown {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  if (!isTable(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 

@@ -1,4 +1,4 @@
-// The store as actors see it. Each domain declares its named writes and queries here and implements them in src/store.
+// The store as actors see it. Each subject declares its named writes and queries in `stored.ts`, and implements them in `store/`.
 
 import type { HookQueries, HookWrites } from "#src/domain/automation/stored-hooks.ts";
 import type { SourceQueries, SourceWrites } from "#src/domain/automation/stored-sources.ts";

@@ -1,7 +1,9 @@
 // Holds an ACP agent's tool calls against the task's policy.
+
 import type * as acp from "@agentclientprotocol/sdk/unstable";
 import { Client } from "#src/doors/client/client.ts";
 import { messageOf } from "#src/lib/errors.ts";
+import { isTable } from "#src/lib/objects.ts";
 import { log, logCall } from "./agent.ts";
 import type { Order } from "./contract.ts";
 
@@ -51,7 +53,7 @@ export class ToolCalls {
     call.asked = true;
     const tool_name = (call.kind && TOOL_OF_KIND[call.kind]) || call.name || call.title || "unknown";
     const { rawInput } = call;
-    const input = typeof rawInput === "object" && !Array.isArray(rawInput) ? { ...rawInput } : {};
+    const input = isTable(rawInput) ? { ...rawInput } : {};
     const answer = await this.#daemon
       .call("permission_request", { tool_name, input, tool_use_id: call.toolCallId })
       .catch((error) => ({ behavior: "deny" as const, message: messageOf(error) }));

@@ -1,6 +1,8 @@
 // Dev containers' commands are listed and never chosen, because they assume the container.
+
 import { parse } from "jsonc-parser";
 import type { Candidate } from "#src/domain/repos/types.ts";
+import { isTable } from "#src/lib/objects.ts";
 import { dig, type Folder, stringsIn } from "./folder.ts";
 
 const FILES = "{.devcontainer.json,.devcontainer/devcontainer.json,.devcontainer/*/devcontainer.json}";
@@ -8,8 +10,9 @@ const KEYS = ["onCreateCommand", "updateContentCommand", "postCreateCommand"];
 
 /** A command is a line, a list of words, or a map of either. */
 function linesOf(value: unknown): string[] {
-  const isMap = typeof value === "object" && value !== null && !Array.isArray(value);
-  return (isMap ? Object.values(value) : [value]).map((command) => stringsIn(command).join(" ")).filter(Boolean);
+  return (isTable(value) ? Object.values(value) : [value])
+    .map((command) => stringsIn(command).join(" "))
+    .filter(Boolean);
 }
 
 export function containerCandidates(top: Folder): Candidate[] {

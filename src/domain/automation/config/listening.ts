@@ -3,7 +3,7 @@
 import { closest } from "fastest-levenshtein";
 import * as z from "zod";
 import { matchesGlob } from "#src/lib/globs.ts";
-import { isTable } from "#src/lib/validation.ts";
+import { isTable } from "#src/lib/objects.ts";
 import { eventSchemas } from "#src/runtime/protocol/event-types.ts";
 import { globFault } from "../kind-globs.ts";
 import { triggerKinds } from "../trigger-kinds.ts";

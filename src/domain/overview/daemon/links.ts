@@ -1,8 +1,10 @@
 // A link ends up in a browser's history, so it carries a ticket for one use and never the token itself.
+
 import { createHmac, randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
+import { readdirSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { httpToken, isSameSecret } from "#src/domain/secrets/http-token.ts";
+import { makePrivateFolder } from "#src/runtime/install/home.ts";
 
 const TICKET_MS = 15 * 60_000;
 
@@ -15,8 +17,7 @@ export function signed(token: string, claim: string): string {
 }
 
 export function makeTicket(home: string): string {
-  const folder = unusedIn(home);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const folder = makePrivateFolder(unusedIn(home));
   for (const old of readdirSync(folder).filter(hasExpired)) rmSync(join(folder, old), { force: true });
   const claim = `${Date.now() + TICKET_MS}-${randomUUID().slice(0, 8)}`;
   writeFileSync(join(folder, claim), "", { mode: 0o600 });

@@ -17,7 +17,7 @@ function badgeOf(group: Group): Badge {
   return { label: "done", tone: group.failed > 0 ? "bad" : group.skipped > 0 ? "quiet" : "good" };
 }
 
-export function queueRow(store: Store, group: Group): QueueRow {
+function queueRow(store: Store, group: Group): QueueRow {
   const { name, running, queued, parallel, paused } = group;
   const sample = store.query("command.list", { group: name, recent: SAMPLED });
   const open = sample.filter(({ command }) => !command.ended_at);

@@ -50,9 +50,7 @@ export function sessionQueries(sql: Sql): SessionQueries {
     "session.choose": (filter) => chooseSessions(sql, filter),
     "session.views": (ids) => viewsOf(sql, ids),
     "session.unknown": (ids) =>
-      sql<string>("SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM sessions)")
-        .pluck()
-        .all(JSON.stringify(ids)),
+      texts("SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM sessions)", JSON.stringify(ids)),
     "session.at_rest": (ids) => rootsAtRest(sql, ids),
     "session.unfinished": () => texts(`SELECT id FROM sessions WHERE unfinished UNION ${WOKEN} UNION ${WARM}`),
     "session.family": (rootId) => [

@@ -1,6 +1,6 @@
 import type { Client } from "#src/doors/client/client.ts";
 import { Refusal } from "#src/lib/errors.ts";
-import { printJson, printLine, printNote } from "../terminal/output.ts";
+import { printEither, printJson, printLine, printNote } from "../terminal/output.ts";
 import { type Verb, verb } from "../verb.ts";
 import { showOverview } from "./summary.ts";
 
@@ -47,7 +47,7 @@ export const controlVerbs: Verb[] = [
       else await (await import("./drawer.ts")).openDrawer(client);
     },
   }),
-  verb<"overview", { shell: string }>({
+  verb<never, { shell: string }>({
     path: "completions",
     summary: "Print the completion script for bash, zsh or fish",
     arguments: "<shell>",
@@ -55,11 +55,10 @@ export const controlVerbs: Verb[] = [
     async run({ input: { shell }, json }) {
       const { SCRIPTS } = await import("./completions.ts");
       if (!Object.hasOwn(SCRIPTS, shell)) throw new Refusal(422, "shell: must be bash, zsh or fish");
-      if (json) printJson({ shell, script: SCRIPTS[shell] });
-      else printLine(SCRIPTS[shell] as string);
+      printEither(json, { shell, script: SCRIPTS[shell] }, SCRIPTS[shell] as string);
     },
   }),
-  verb<"overview", { words: string[] }>({
+  verb<never, { words: string[] }>({
     path: "complete",
     summary: "List what the last word could be",
     arguments: "[words...]",

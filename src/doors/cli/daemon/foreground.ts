@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import type { Client } from "#src/doors/client/client.ts";
 import { bundlePath } from "#src/runtime/install/installation.ts";
 import type { DaemonStatus } from "#src/runtime/operations/daemon.ts";
-import { printJson, printLine } from "../terminal/output.ts";
+import { printEither } from "../terminal/output.ts";
 import { style } from "../terminal/style.ts";
 
 /** A real `import()`, from `start.ts`: in this bundle any other becomes `require`, which cannot load the daemon. */
@@ -29,6 +29,5 @@ export async function runInForeground(client: Client, json: boolean): Promise<vo
   await importModule(pathToFileURL(bundlePath("daemon.js")).href);
   const status = await client.call("daemon_status", {});
   client.close();
-  if (json) printJson(status);
-  else printLine(welcome(status));
+  printEither(json, status, welcome(status));
 }

@@ -4,7 +4,7 @@ import { Client } from "#src/doors/client/client.ts";
 import { ago, plural } from "#src/lib/wording.ts";
 import { keeperSocket } from "#src/runtime/install/home.ts";
 import type { DaemonStatus } from "#src/runtime/operations/daemon.ts";
-import { printJson, printLine } from "../terminal/output.ts";
+import { printEither } from "../terminal/output.ts";
 import { style } from "../terminal/style.ts";
 import { fields, table } from "../terminal/table.ts";
 import { type Verb, verb } from "../verb.ts";
@@ -32,8 +32,7 @@ function showStatus({ pid, keeper_pid, url, home, version, started_at, actors, k
 }
 
 function printNotRunning(json: boolean): void {
-  if (json) printJson({ running: false });
-  else printLine("The daemon is not running.");
+  printEither(json, { running: false }, "The daemon is not running.");
 }
 
 export const daemonVerbs: Verb[] = [
@@ -97,7 +96,7 @@ export const daemonVerbs: Verb[] = [
     },
     show: showStatus,
   }),
-  verb<never, never>({
+  verb<never, { lines?: string; follow?: boolean }>({
     path: "daemon logs",
     summary: "Print the daemon's log",
     flags: {

@@ -39,7 +39,7 @@ const maxWait: Flag = {
 };
 
 export const hostVerbs: Verb[] = [
-  verb<"daemon_status", InstallOptions>({
+  verb<never, InstallOptions>({
     path: "daemon install",
     summary: "Have systemd or launchd run the daemon, so that it is back after a reboot",
     flags: { "--dry-run": dryRun, "--remove": { field: "remove", help: "Remove the service" } },
@@ -47,7 +47,7 @@ export const hostVerbs: Verb[] = [
     startsDaemon: false,
     run: async ({ client, input, json }) => (await setup()).install(client, input, json),
   }),
-  verb<"daemon_status", InitOptions>({
+  verb<never, InitOptions>({
     path: "admin init",
     summary: "Register the MCP server and the wake hook with your own agent",
     flags: {
@@ -61,7 +61,7 @@ export const hostVerbs: Verb[] = [
     startsDaemon: false,
     run: async ({ client, input, json }) => (await setup()).init(client, input, json),
   }),
-  verb<"daemon_status", { dry_run?: boolean }>({
+  verb<never, { dry_run?: boolean }>({
     path: "admin uninstall",
     summary: "Take Wakeful out of every host, remove the service, and say what data remains",
     flags: { "--dry-run": dryRun },
@@ -75,7 +75,7 @@ export const hostVerbs: Verb[] = [
     example: "admin doctor",
     run: async ({ client, json }) => (await setup()).doctor(client, json),
   }),
-  verb<"daemon_status", { toolsets?: string[]; maxWaitS?: number }>({
+  verb<never, { toolsets?: string[]; maxWaitS?: number }>({
     path: "admin mcp",
     summary: "Serve the tools to an MCP host over stdio",
     flags: { "--toolsets <names>": toolsets, "--max-wait <seconds>": maxWait },
@@ -85,7 +85,7 @@ export const hostVerbs: Verb[] = [
       serve({ toolsets, maxWaitS });
     },
   }),
-  verb<"daemon_status", { agent?: AgentName }>({
+  verb<never, { agent?: AgentName }>({
     path: "admin hook",
     summary: "The wake hook: wait for a watched command's exit, and answer in the host's format",
     flags: { "--agent <name>": agent },

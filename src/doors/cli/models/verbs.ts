@@ -1,6 +1,6 @@
 import type { ProviderKey } from "#src/domain/models/operations.ts";
 import { Refusal } from "#src/lib/errors.ts";
-import { printJson, printLine } from "../terminal/output.ts";
+import { printEither } from "../terminal/output.ts";
 import { table } from "../terminal/table.ts";
 import { type Verb, verb } from "../verb.ts";
 import { readSecret } from "./secret.ts";
@@ -25,11 +25,14 @@ export const modelVerbs: Verb[] = [
       ),
 
     async run({ client, input: { provider, remove }, json, print }) {
-      const report = (payload: object, line: string): void => (json ? printJson(payload) : printLine(line));
       if (remove) {
         if (!provider) throw new Refusal(422, "provider: name the one whose key to remove");
         const result = await client.call("remove_key", { provider });
-        return report(result, result.removed ? `Removed the key of ${provider}.` : `No key of ${provider} is stored.`);
+        return printEither(
+          json,
+          result,
+          result.removed ? `Removed the key of ${provider}.` : `No key of ${provider} is stored.`,
+        );
       }
       const keys = await client.call("list_keys", {});
       if (!provider) return print(keys);
@@ -39,7 +42,7 @@ export const modelVerbs: Verb[] = [
       const key = address ? await readSecret(`Key for ${provider} at ${address} (not shown): `) : "";
       const stored = await client.call("store_key", { provider, key });
       const caveat = stored.variable ? ` Where ${stored.variable} is set, as it is here, that comes first.` : "";
-      report(stored, `Stored the key of ${provider}, to be sent only to ${stored.base_url}.${caveat}`);
+      printEither(json, stored, `Stored the key of ${provider}, to be sent only to ${stored.base_url}.${caveat}`);
     },
   }),
 ];

@@ -1,10 +1,10 @@
-import { join } from "node:path";
 import { renderUnicodeCompact } from "uqr";
 import type { Phone } from "#src/domain/notifications/operations.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { removeToml, setToml } from "#src/lib/toml-text.ts";
+import { configPath } from "#src/runtime/config/load.ts";
 import { Drafts } from "../hosts/setup/drafts.ts";
-import { printJson, printLine } from "../terminal/output.ts";
+import { printEither } from "../terminal/output.ts";
 import type { Invocation } from "../verb.ts";
 
 const TABLE = ["notify", "ntfy"];
@@ -42,7 +42,7 @@ function describe({ settings: { url, allow }, topic, reply_topic, buttons_work }
 export async function setUpPhone({ client, input, json }: Invocation<"pair_phone", { off?: boolean }>): Promise<void> {
   const { off, ...choices } = input;
   if (off && Object.keys(choices).length > 0) throw new Refusal(422, "off: takes no other option");
-  const path = join(client.home, "config.toml");
+  const path = configPath(client.home);
   // The daemon must go by the file as it is now, and a fault in that must show before anything is sent.
   await client.call("reload_config", {});
   const drafts = new Drafts();
@@ -54,6 +54,5 @@ export async function setUpPhone({ client, input, json }: Invocation<"pair_phone
   }
   drafts.write();
   await client.call("reload_config", {});
-  if (json) printJson(result);
-  else printLine("settings" in result ? describe(result) : "Nothing more is sent to the phone.");
+  printEither(json, result, "settings" in result ? describe(result) : "Nothing more is sent to the phone.");
 }

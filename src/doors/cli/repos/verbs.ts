@@ -1,5 +1,5 @@
 import { Refusal } from "#src/lib/errors.ts";
-import { printJson, printLine, printNote } from "../terminal/output.ts";
+import { printEither, printNote } from "../terminal/output.ts";
 import { type Verb, verb } from "../verb.ts";
 import { showConnection, showRepo, showRepos, showVerification } from "./show.ts";
 
@@ -32,8 +32,7 @@ export const repoVerbs: Verb[] = [
       if (!verify) return 0;
       if (!json) printNote("\nRunning them in a throwaway worktree…");
       const verification = await client.call("verify_repo", { repo: connection.path });
-      if (json) printJson({ ...connection, verification });
-      else printLine(showVerification(verification));
+      printEither(json, { ...connection, verification }, showVerification(verification));
       return verification.passed ? 0 : 1;
     },
   }),

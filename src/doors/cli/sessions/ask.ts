@@ -1,4 +1,5 @@
 // `ask` and `session attach`: which session, and in what kind of conversation.
+
 import type { Session } from "#src/domain/sessions/types.ts";
 import type { Client } from "#src/doors/client/client.ts";
 import { Refusal } from "#src/lib/errors.ts";
@@ -7,14 +8,13 @@ import { resolveDirectory } from "#src/lib/paths.ts";
 import type { Input } from "#src/runtime/operations/index.ts";
 import { runVerb } from "../dispatch.ts";
 import { warnOfConfig } from "../events/config.ts";
-import { printNote } from "../terminal/output.ts";
+import { EXIT_USAGE, printNote } from "../terminal/output.ts";
 import { readStdin } from "../terminal/stdin.ts";
 import { style } from "../terminal/style.ts";
 import type { Invocation, Verb } from "../verb.ts";
 import type { ConversationOptions } from "./converse.ts";
 import { detachedNote, labelOf } from "./show.ts";
 
-const EXIT_USAGE = 2;
 /** How much of the history a conversation shows first. */
 const RECENT_ENTRIES = 40;
 /** The latest session is nearly always among the first few. */

@@ -23,7 +23,7 @@ const showUncovered = (files: Uncovered[]): string[] =>
     files.map(({ path, reason }) => `${path}: ${reason}`),
   );
 
-export function showPatch(patch: string): string {
+function showPatch(patch: string): string {
   let isInHunk = false;
   const lines = patch
     .replace(/\n$/, "")

@@ -1,5 +1,5 @@
 import { Refusal } from "#src/lib/errors.ts";
-import { printLine, printNote } from "../terminal/output.ts";
+import { printEither, printNote } from "../terminal/output.ts";
 import { type Verb, verb } from "../verb.ts";
 import { type AskFlags, ask, attach } from "./ask.ts";
 import { showDiff, showUndo } from "./changes.ts";
@@ -147,10 +147,9 @@ export const sessionVerbs: Verb[] = [
     arguments: "<session>",
     flags: { "--turn <number>": "turn", "--yes": "yes", "--redo": "redo" },
     example: "session undo janitor --yes",
-    async run({ client, input, json, print }) {
+    async run({ client, input, json }) {
       const result = await client.call("session_undo", input);
-      if (json) print(result);
-      else printLine(showUndo(result, input.redo));
+      printEither(json, result, showUndo(result, input.redo));
     },
   }),
   verb({

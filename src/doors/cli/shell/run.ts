@@ -4,7 +4,7 @@ import type { Client } from "#src/doors/client/client.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { shellWord } from "#src/lib/shell-words.ts";
 import { installedService } from "#src/runtime/install/service.ts";
-import { printJson, printLine, printNote } from "../terminal/output.ts";
+import { printEither, printJson, printNote } from "../terminal/output.ts";
 import type { Invocation } from "../verb.ts";
 import { followOutput, printRaw } from "./follow.ts";
 import { connectInput, isStdinRedirected, terminalSize } from "./input.ts";
@@ -98,8 +98,7 @@ export async function run({ client, input, json }: Invocation<"command_start", R
 
   if (detach) {
     const command = await starting;
-    if (json) printJson(command);
-    else printLine(command.id);
+    printEither(json, command, command.id);
     const hint = command.group ? `shell wait --group ${shellWord(command.group)}` : `shell read ${command.id} -f`;
     if (!json && command.note) printNote(`Note: ${command.note}.`);
     if (!json) printNote(`Follow it with: wakeful ${hint}`);

@@ -1,7 +1,7 @@
 import type { ListedWatch, WatchReport } from "#src/domain/watches/types.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { jsonOrText } from "#src/runtime/operations/coerce.ts";
-import { printJson, printLine, printNote } from "../terminal/output.ts";
+import { printEither, printNote } from "../terminal/output.ts";
 import { table } from "../terminal/table.ts";
 import { type Invocation, type Verb, verb } from "../verb.ts";
 import { FOREVER_S } from "./run.ts";
@@ -26,8 +26,7 @@ async function watch({
   const armed = await client.call("watch", input);
   const { id } = armed;
   if (detach) {
-    if (json) printJson(armed);
-    else printLine(id);
+    printEither(json, armed, id);
     if (!json) printNote(`It is armed, and you will be notified. Cancel it with: wakeful watch cancel ${id}`);
     return 0;
   }

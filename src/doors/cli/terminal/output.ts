@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { forTerminal } from "./style.ts";
 
+export const EXIT_USAGE = 2;
 export const EXIT_BROKEN_PIPE = 141;
 const READER_CHECK_MS = 250;
 
@@ -29,6 +30,12 @@ export function printJsonLines(lines: string[]): void {
 
 export function printJson(payload: unknown): void {
   printJsonLines([JSON.stringify(payload)]);
+}
+
+/** The payload under `--json`, and otherwise the line for people. */
+export function printEither(json: boolean, payload: unknown, line: string): void {
+  if (json) printJson(payload);
+  else printLine(line);
 }
 
 /** Lets a slow reader hold back a stream, so that output does not pile up in memory. */

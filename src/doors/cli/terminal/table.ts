@@ -1,10 +1,8 @@
-import { style, unstyled } from "./style.ts";
-import { cellsOf, cut } from "./width.ts";
+import { style } from "./style.ts";
+import { cut, widthOf } from "./width.ts";
 
 const GAP = 2;
 const MIN_LAST_COLUMN = 20;
-
-const widthOf = (cell: string): number => cellsOf(unstyled(cell));
 
 /** Aligned columns. On a terminal the last one, which should be unstyled, is cut to fit. */
 export function table(headings: string[], rows: string[][]): string {

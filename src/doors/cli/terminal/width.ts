@@ -1,11 +1,16 @@
 // Text measured in terminal cells.
+
 import { cellsOfOne } from "#src/lib/cells.ts";
+import { unstyled } from "./style.ts";
 
 export function cellsOf(text: string): number {
   let cells = 0;
   for (const character of text) cells += cellsOfOne(character);
   return cells;
 }
+
+/** As `cellsOf`, for text that may be styled. */
+export const widthOf = (text: string): number => cellsOf(unstyled(text));
 
 /** The longest start of the text that fits. */
 function fitting(text: string, cells: number): string {

@@ -4,7 +4,7 @@ import type { Client } from "#src/doors/client/client.ts";
 import { eventRuns } from "#src/doors/client/events.ts";
 import { oneLine, spaced, timeOfDay } from "#src/lib/wording.ts";
 import { eventsOf, type LoggedEvent } from "#src/runtime/protocol/event-log.ts";
-import { printJson, printLine } from "../terminal/output.ts";
+import { printEither, printJson, printLine } from "../terminal/output.ts";
 import { style } from "../terminal/style.ts";
 import { showBriefly } from "./show.ts";
 
@@ -71,6 +71,5 @@ export async function watch(client: Client, given: string | undefined, follow: b
     // The item may have got ahead of the events that were printed.
     for await (const runs of eventRuns(client, { work_item_id, after: seen })) print(runs.flatMap(eventsOf));
   }
-  if (json) printJson(item);
-  else printLine(showBriefly(item));
+  printEither(json, item, showBriefly(item));
 }

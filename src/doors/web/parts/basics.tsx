@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Badge } from "#src/domain/overview/types.ts";
-import { ago, duration } from "#src/lib/wording.ts";
+import { ago, duration, spaced } from "#src/lib/wording.ts";
 import { Cell, useCell } from "../daemon/cell.ts";
 import { useSettled } from "../daemon/hooks.ts";
 
@@ -113,7 +113,7 @@ export function Choices<Name extends string>(props: {
     <div class="choices">
       {props.names.map((name) => (
         <button key={name} type="button" aria-pressed={name === props.chosen} onClick={() => props.onChoose(name)}>
-          {name}
+          {spaced(name)}
         </button>
       ))}
     </div>
@@ -126,6 +126,18 @@ export function StartLink({ view, label }: { view: string; label: string }): JSX
     <a class="button" href={`#/${view}/new`} data-start>
       {label}
     </a>
+  );
+}
+
+/** The top line of an opened thing, with the way back to its list. */
+export function Headline(props: { view: string; all: string; children: ComponentChildren }): JSX.Element {
+  return (
+    <div class="headline">
+      <a class="back" href={`#/${props.view}`} aria-label={`All ${props.all}`}>
+        ←
+      </a>
+      {props.children}
+    </div>
   );
 }
 

@@ -3,7 +3,7 @@ import type { Footer, Overview, Tone } from "#src/domain/overview/types.ts";
 import { plural } from "#src/lib/wording.ts";
 import type { ActorState } from "#src/runtime/protocol/actors.ts";
 import { useDraft } from "../daemon/drafts.ts";
-import { Search, Section, State } from "../parts/basics.tsx";
+import { Choices, Search, Section, State } from "../parts/basics.tsx";
 import { Pane } from "../parts/pane.tsx";
 import { RatePlot } from "../parts/rate.tsx";
 import { SpendChart } from "../parts/spend.tsx";
@@ -72,18 +72,17 @@ function Health({
 
 export function ControlPlane({ overview }: { overview: Overview }): JSX.Element {
   const [filter, setFilter] = useDraft("filter events", false);
+  const names = Object.keys(PRESETS) as (keyof typeof PRESETS)[];
   return (
     <div class="plane">
       <div class="stream">
         <div class="toolbar">
           <Search label="Filter by the name of an event or a hook" value={filter} onChange={setFilter} />
-          <div class="choices">
-            {Object.entries(PRESETS).map(([name, preset]) => (
-              <button key={name} type="button" aria-pressed={preset === filter} onClick={() => setFilter(preset)}>
-                {name}
-              </button>
-            ))}
-          </div>
+          <Choices
+            names={names}
+            chosen={names.find((name) => PRESETS[name] === filter)}
+            onChoose={(name) => setFilter(PRESETS[name])}
+          />
         </div>
         <Pane filter={filter} />
       </div>

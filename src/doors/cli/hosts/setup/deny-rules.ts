@@ -1,10 +1,12 @@
 // A host's own bans on commands and paths, as Wakeful's rules. The host does not apply them to another server's tools.
+
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readText } from "#src/lib/files.ts";
+import { valueAt } from "#src/lib/objects.ts";
 import { shellWord } from "#src/lib/shell-words.ts";
 import { parseToml } from "#src/lib/toml-text.ts";
-import { parseJson, valueAt } from "./json-text.ts";
+import { parseJson } from "./json-text.ts";
 
 /** With a `fault`, it cannot keep its meaning here. */
 export interface HostRule {

@@ -1,8 +1,10 @@
 // The kinds of entry that Wakeful keeps in a host's files.
+
 import { isDeepStrictEqual } from "node:util";
 import type { JSONPath } from "jsonc-parser";
+import { isTable, valueAt } from "#src/lib/objects.ts";
 import { parseToml, removeToml, setToml } from "#src/lib/toml-text.ts";
-import { parseJson, removeJson, setJson, valueAt } from "./json-text.ts";
+import { parseJson, removeJson, setJson } from "./json-text.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -23,8 +25,7 @@ function withFields(
   set: (text: string, key: string, value: unknown) => string,
 ): string {
   return Object.entries(wanted).reduce((edited, [key, value]) => {
-    const isTable = typeof value === "object" && value !== null && !Array.isArray(value);
-    const merged = isTable ? { ...(present?.[key] as Fields), ...value } : value;
+    const merged = isTable(value) ? { ...(present?.[key] as Fields), ...value } : value;
     return isDeepStrictEqual(present?.[key], merged) ? edited : set(edited, key, merged);
   }, text);
 }

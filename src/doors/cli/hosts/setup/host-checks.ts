@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { readLines } from "#src/lib/lines.ts";
+import { valueAt } from "#src/lib/objects.ts";
 import { parseToml } from "#src/lib/toml-text.ts";
 import { oneLine, plural } from "#src/lib/wording.ts";
 import { AGENT_NAMES, type AgentName } from "../names.ts";
@@ -9,7 +10,7 @@ import { type Agent, agentOf, launchOf } from "./agents.ts";
 import type { Check, Finding } from "./doctor.ts";
 import { Drafts } from "./drafts.ts";
 import { missingDenyRules, wantedAgent } from "./init.ts";
-import { parseJson, valueAt } from "./json-text.ts";
+import { parseJson } from "./json-text.ts";
 
 const HANDSHAKE_DEADLINE_MS = 20_000;
 const MAX_LINE_CHARS = 10_000_000;

@@ -3,18 +3,18 @@ import { createInterface } from "node:readline/promises";
 import { ruleFault } from "#src/domain/permissions/rules.ts";
 import type { Client } from "#src/doors/client/client.ts";
 import { messageOf, Refusal } from "#src/lib/errors.ts";
+import { valueAt } from "#src/lib/objects.ts";
 import { extendToml, parseToml } from "#src/lib/toml-text.ts";
 import { plural } from "#src/lib/wording.ts";
 import { configPath } from "#src/runtime/config/load.ts";
 import { makePrivateFolder } from "#src/runtime/install/home.ts";
 import { ifRunning } from "../../daemon/stop.ts";
-import { printJson, printLine, printNote } from "../../terminal/output.ts";
+import { printEither, printJson, printLine, printNote } from "../../terminal/output.ts";
 import { style } from "../../terminal/style.ts";
 import { AGENT_NAMES, type AgentName } from "../names.ts";
 import { type Agent, agentOf, flagsOf, launchOf } from "./agents.ts";
 import type { HostRule } from "./deny-rules.ts";
 import { Drafts } from "./drafts.ts";
-import { valueAt } from "./json-text.ts";
 
 export interface InitOptions {
   agent?: AgentName;
@@ -97,8 +97,11 @@ export function unregister(home: string, agent: AgentName | undefined, isDryRun:
 
 function remove(home: string, { agent, dry_run = false }: InitOptions, json: boolean): void {
   const removed = unregister(home, agent, dry_run);
-  if (json) printJson({ dry_run, changes: removed });
-  else printLine(removed.map((change) => showChange(change, dry_run)).join("\n") || "Wakeful was not registered.");
+  printEither(
+    json,
+    { dry_run, changes: removed },
+    removed.map((change) => showChange(change, dry_run)).join("\n") || "Wakeful was not registered.",
+  );
 }
 
 /** Registers the server and the wake hook with a host: the one named, or the first that is in use here. */

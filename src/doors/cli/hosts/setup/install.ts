@@ -6,7 +6,7 @@ import { readText, writePrivately } from "#src/lib/files.ts";
 import { logFolder, makePrivateFolder } from "#src/runtime/install/home.ts";
 import { askServiceManager, installedService, type Service, serviceRecordPath } from "#src/runtime/install/service.ts";
 import { stopDaemon } from "../../daemon/stop.ts";
-import { printJson, printLine, printNote, printText } from "../../terminal/output.ts";
+import { printEither, printJson, printNote, printText } from "../../terminal/output.ts";
 import { type ServicePlan, servicePlan } from "./service-files.ts";
 
 export interface InstallOptions {
@@ -71,14 +71,16 @@ export async function install(client: Client, options: InstallOptions, json: boo
   const { path, content, note } = plan;
   if (options.remove) {
     const removed = await removeService(client, dry_run);
-    if (json) printJson({ dry_run, installed: false, path: removed ?? null });
-    else printLine(removed ? `${dry_run ? "Would remove" : "Removed"} ${removed}.` : "No service is installed.");
+    printEither(
+      json,
+      { dry_run, installed: false, path: removed ?? null },
+      removed ? `${dry_run ? "Would remove" : "Removed"} ${removed}.` : "No service is installed.",
+    );
   } else if (dry_run) {
     if (json) printJson({ dry_run, installed: false, path, content });
     else printText(`Would write ${path}:\n\n${content}`);
   } else {
     await add(client, plan);
-    if (json) printJson({ dry_run, installed: true, path });
-    else printLine(`Installed ${path}.\n${note}`);
+    printEither(json, { dry_run, installed: true, path }, `Installed ${path}.\n${note}`);
   }
 }

@@ -1,4 +1,5 @@
 // Edits to JSON with comments that leave the rest of the text as it was.
+
 import {
   applyEdits,
   createScanner,
@@ -10,6 +11,7 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
+import { isTable } from "#src/lib/objects.ts";
 
 export function parseJson(text: string): Record<string, unknown> {
   const errors: ParseError[] = [];
@@ -19,12 +21,8 @@ export function parseJson(text: string): Record<string, unknown> {
     const line = text.slice(0, error.offset).split("\n").length;
     throw new Error(`not valid JSON at line ${line} (${printParseErrorCode(error.error)})`);
   }
-  if (typeof value !== "object" || Array.isArray(value)) throw new Error("not a JSON object");
+  if (!isTable(value)) throw new Error("not a JSON object");
   return value;
-}
-
-export function valueAt(value: unknown, path: JSONPath): unknown {
-  return path.reduce((inner, key) => (inner as Record<string, unknown> | undefined)?.[key], value);
 }
 
 /** Sets a value. An index of -1 appends to an array. */

@@ -1,15 +1,14 @@
 // The model's Markdown for a terminal. A link shows its address, and HTML stays as it is written.
+
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { defused } from "#src/lib/wording.ts";
-import { style, unstyled } from "../../terminal/style.ts";
-import { cellsOf } from "../../terminal/width.ts";
+import { style } from "../../terminal/style.ts";
+import { widthOf } from "../../terminal/width.ts";
 
 /** Parsing emphasis takes quadratic time, so a longer block is shown as it is written. */
 const MAX_BLOCK_CHARS = 20_000;
 const MIN_COLUMNS = 10;
 const OPTIONS = { gfm: true };
-
-const widthOf = (text: string): number => cellsOf(unstyled(text));
 
 function inline(tokens: Token[]): string {
   const parts = (tokens as MarkedToken[]).map((token) => {

@@ -8,7 +8,7 @@ import { timeOfDay } from "#src/lib/wording.ts";
 import { call, pause } from "../../daemon/api.ts";
 import { untilLeft, useDoing, useFollow } from "../../daemon/hooks.ts";
 import { poll } from "../../daemon/poll.ts";
-import { Choices, Confirm, Empty, Facts, Problem, Since, State } from "../../parts/basics.tsx";
+import { Choices, Confirm, Empty, Facts, Headline, Problem, Since, State } from "../../parts/basics.tsx";
 import { linkTo, linkToQueue } from "../../routes.ts";
 import { InputBox } from "./input.tsx";
 import { Log } from "./log.tsx";
@@ -59,10 +59,7 @@ export function CommandView({ id, overview }: { id: string; overview: Overview }
   return (
     <div class="detail-view">
       <header class="heading">
-        <div class="headline">
-          <a class="back" href="#/commands" aria-label="All commands">
-            ←
-          </a>
+        <Headline view="commands" all="commands">
           <h1 class="mono">
             {name && `${name}: `}
             {command.command}
@@ -73,7 +70,7 @@ export function CommandView({ id, overview }: { id: string; overview: Overview }
             {(!ended_at || leftover_pids) && <Confirm label={isQueued ? "Withdraw" : "Stop"} onConfirm={stop} />}
             {ended_at && !retried_as && <Rerun id={id} doing={doing} />}
           </div>
-        </div>
+        </Headline>
         <Facts
           facts={{
             [took || pid ? "started" : "queued"]: timeOfDay(started_at),

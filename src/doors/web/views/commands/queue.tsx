@@ -3,7 +3,7 @@ import type { Overview, QueueRow } from "#src/domain/overview/types.ts";
 import { call } from "../../daemon/api.ts";
 import { useDoing, useRead } from "../../daemon/hooks.ts";
 import { Activities } from "../../parts/activities.tsx";
-import { Confirm, Empty, Problem, State, Steady } from "../../parts/basics.tsx";
+import { Confirm, Empty, Headline, Problem, State, Steady } from "../../parts/basics.tsx";
 import { linkToQueue } from "../../routes.ts";
 
 const MAX_ROWS = 300;
@@ -36,12 +36,9 @@ export function QueueView({ name, overview }: { name: string; overview: Overview
   return (
     <div class="detail-view">
       <header class="heading">
-        <div class="headline">
-          <a class="back" href="#/commands" aria-label="All commands">
-            ←
-          </a>
+        <Headline view="commands" all="commands">
           <h1>Queue {name}</h1>
-        </div>
+        </Headline>
         {queue && <Queue queue={queue} />}
         <Problem error={error} />
       </header>

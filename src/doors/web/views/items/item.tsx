@@ -11,7 +11,7 @@ import { dollars, spaced } from "#src/lib/wording.ts";
 import { call } from "../../daemon/api.ts";
 import { useDraft } from "../../daemon/drafts.ts";
 import { useDoing, useRead } from "../../daemon/hooks.ts";
-import { Choices, Confirm, Empty, Facts, Problem, Since, State, Steady } from "../../parts/basics.tsx";
+import { Choices, Confirm, Empty, Facts, Headline, Problem, Since, State, Steady } from "../../parts/basics.tsx";
 import { Document } from "../../parts/document.tsx";
 import { Markdown } from "../../parts/markdown.tsx";
 import { Needs } from "../../parts/need.tsx";
@@ -86,10 +86,7 @@ function Heading({ item }: { item: ItemDetail }): JSX.Element {
     run(() => call("cancel_work_item", { work_item_id, reason: "Cancelled by the person" }));
   return (
     <header class="heading">
-      <div class="headline">
-        <a class="back" href="#/items" aria-label="All work items">
-          ←
-        </a>
+      <Headline view="items" all="work items">
         <h1>{title}</h1>
         <State badge={itemBadge(item)} />
         <div class="actions">
@@ -110,7 +107,7 @@ function Heading({ item }: { item: ItemDetail }): JSX.Element {
           {merge_command && <Confirm label="Squash and merge" onConfirm={() => merge(true)} />}
           {!ended_at && <Confirm label="Cancel item" onConfirm={cancel} />}
         </div>
-      </div>
+      </Headline>
       <Facts
         facts={{
           repo: placeName(repo),

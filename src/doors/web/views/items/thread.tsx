@@ -7,7 +7,7 @@ import type { Input } from "#src/runtime/operations/index.ts";
 import { call } from "../../daemon/api.ts";
 import { draftOf, useDraft } from "../../daemon/drafts.ts";
 import { useDoing } from "../../daemon/hooks.ts";
-import { Problem, Since, Steady } from "../../parts/basics.tsx";
+import { Choices, Problem, Since, Steady } from "../../parts/basics.tsx";
 import { Markdown } from "../../parts/markdown.tsx";
 
 /** The item under review. */
@@ -69,18 +69,7 @@ export function CommentForm({ desk, target, close, children }: FormProps): JSX.E
         </button>
         {children}
         {!target.thread_id && (
-          <div class="choices">
-            {THREAD_LABELS.map((option) => (
-              <button
-                key={option}
-                type="button"
-                aria-pressed={option === label}
-                onClick={() => setLabel(option === label ? "" : option)}
-              >
-                {spaced(option)}
-              </button>
-            ))}
-          </div>
+          <Choices names={THREAD_LABELS} chosen={label} onChoose={(name) => setLabel(name === label ? "" : name)} />
         )}
       </div>
       <Problem error={error} />

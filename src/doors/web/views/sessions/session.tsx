@@ -9,7 +9,7 @@ import { dollars } from "#src/lib/wording.ts";
 import { call } from "../../daemon/api.ts";
 import { useDoing, useFollow, useRead } from "../../daemon/hooks.ts";
 import { poll } from "../../daemon/poll.ts";
-import { Choices, Confirm, Empty, Facts, Problem, State } from "../../parts/basics.tsx";
+import { Choices, Confirm, Empty, Facts, Headline, Problem, State } from "../../parts/basics.tsx";
 import { Composer } from "../../parts/composer.tsx";
 import { Needs } from "../../parts/need.tsx";
 import { Tail, usePlace } from "../../parts/tail.tsx";
@@ -82,10 +82,7 @@ function Heading({
   const { run, error } = useDoing();
   return (
     <header class="heading">
-      <div class="headline">
-        <a class="back" href="#/sessions" aria-label="All sessions">
-          ←
-        </a>
+      <Headline view="sessions" all="sessions">
         <h1>{title}</h1>
         <State badge={sessionBadge(record)} />
         {status !== "closed" && (
@@ -99,7 +96,7 @@ function Heading({
             <Confirm label="Close" onConfirm={() => run(() => call("session_close", { session }))} />
           </div>
         )}
-      </div>
+      </Headline>
       <Facts
         facts={{
           spend: dollars(usage.cost_usd),

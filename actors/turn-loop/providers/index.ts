@@ -1,2 +1,0 @@
-export { type ModelTarget, resolveTarget } from "#src/domain/models/target.ts";
-export { openModel } from "./open.ts";
