@@ -1,6 +1,7 @@
 import { messageOf } from "#src/lib/errors.ts";
 import { runActor } from "#src/runtime/actor/run.ts";
 import { type Owner, sessionOf } from "#src/runtime/protocol/callers.ts";
+import { mendOverwrites } from "./files/in-place.ts";
 import { fileHandlers } from "./files/index.ts";
 import { approvalHandlers } from "./handlers/approvals.ts";
 import { changeHandlers } from "./handlers/changes.ts";
@@ -23,6 +24,10 @@ runActor<"turn-loop">(async (runtime) => {
       .catch((error) => runtime.log("error", `cannot continue session ${id}: ${messageOf(error)}`));
   }
 
+  for (const body of await mendOverwrites(runtime.home)) {
+    runtime.log("warn", body);
+    runtime.call("notify_person", { title: "Wakeful: a file may be damaged", body }).catch(() => {});
+  }
   // A crash between storing a key and committing its session would otherwise leave the key for ever.
   for (const id of await runtime.query("session.unknown", loop.vault.ids())) loop.vault.remove(id);
   void loop.vault.releaseIdle();

@@ -6,10 +6,11 @@ import type { UndoResult } from "#src/domain/sessions/changes.ts";
 import { messageOf, Refusal } from "#src/lib/errors.ts";
 import { isWithin, physicalPath } from "#src/lib/paths.ts";
 import { plural } from "#src/lib/wording.ts";
+import { inherit } from "../files/save.ts";
 import type { ChangeRecord, Rewrite } from "./record.ts";
 import { isCovered, runsByFile, uncoveredIn, without } from "./revert.ts";
 import type { FileChange } from "./scan.ts";
-import { type Content, gitModeOf, isSame, LINK_MODE, nameOf, type Path, pacer, type Versions } from "./versions.ts";
+import { type Content, gitModeOf, isSame, LINK_MODE, nameOf, type Path, pacer, stampOf, type Versions } from "./versions.ts";
 
 const MAX_NAMED_FILES = 20;
 
@@ -62,7 +63,7 @@ async function planWithout(
   );
 }
 
-function writeVersion(versions: Versions, path: Path, content: Content, umask: number): void {
+async function writeVersion(versions: Versions, path: Path, content: Content, umask: number): Promise<void> {
   const bytes = versions.bytesOf(content) as Buffer;
   const old = versions.stat(path);
   const draft = versions.onDisk(join(dirname(path), `.wakeful-${randomUUID().slice(0, 8)}.tmp`));
@@ -71,9 +72,19 @@ function writeVersion(versions: Versions, path: Path, content: Content, umask: n
     if (content.mode === LINK_MODE) fs.symlinkSync(bytes, draft);
     else {
       const keepsMode = old?.isFile() && gitModeOf({ ...content, mode: old.mode }) === gitModeOf(content);
-      fs.writeFileSync(draft, bytes, { flag: "wx", mode: 0o600, flush: true });
-      fs.chmodSync(draft, old && keepsMode ? old.mode : content.mode & ~umask);
+      const mode = old && keepsMode ? old.mode : content.mode & ~umask;
+      const file = await fs.promises.open(draft, "wx", 0o600);
+      try {
+        await file.writeFile(bytes);
+        await (old?.isFile() ? inherit(file, versions.onDisk(path), old, mode) : file.chmod(mode));
+        await file.sync();
+      } finally {
+        await file.close();
+      }
     }
+    const now = versions.stat(path);
+    if ((now && stampOf(now)) !== (old && stampOf(old)))
+      throw new Error(`${nameOf(path)} was changed by something else just now`);
     if (versions.entry(path)?.isDirectory()) fs.rmdirSync(versions.onDisk(path));
     fs.renameSync(draft, versions.onDisk(path));
   } finally {
@@ -99,7 +110,7 @@ async function apply(record: ChangeRecord, files: FileChange[], { cwd, umask }: 
     await pace();
     const now = currentOf(versions, path);
     if (isSame(now, before) && versions.blockerOf(path) === undefined) {
-      if (after) writeVersion(versions, path, after as Content, umask);
+      if (after) await writeVersion(versions, path, after as Content, umask);
       else deleteFile(versions, path, physicalPath(cwd));
     } else if (!isSame(now, after)) {
       skipped.push(path);

@@ -1,14 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { closeSync, constants, mkdirSync, openSync, renameSync, type Stats, statSync } from "node:fs";
-import { access, open, readFile, rm } from "node:fs/promises";
+import { access, type FileHandle, open, rm } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { assertOpened } from "#src/domain/files/text-files.ts";
 import { Refusal } from "#src/lib/errors.ts";
+import { copyAttributes } from "#src/lib/os/attributes.ts";
 import { descriptorPath } from "#src/lib/os/linux.ts";
 import { statOf } from "#src/lib/paths.ts";
+import { overwrite } from "./in-place.ts";
 import type { Target } from "./target.ts";
 
-const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY, W_OK } = constants;
+const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, W_OK } = constants;
 
 /** Opens a folder, making it if need be, so that no symlink swapped in meanwhile can lead a write elsewhere. */
 function holdFolder(folder: string, mode: number): number {
@@ -38,60 +40,46 @@ function assertUnchanged(path: string, old: Stats | undefined): void {
   }
 }
 
-/** A crash or a full disk leaves the old content or the new. */
-async function replace(path: string, bytes: Buffer, old: Stats | undefined, umask: number): Promise<void> {
-  if (old) await access(path, W_OK);
+/** Gives a draft the owner, attributes and mode of the file that it will replace. False if it cannot have them all. */
+export async function inherit(draft: FileHandle, path: string | Buffer, old: Stats, mode = old.mode): Promise<boolean> {
+  // Only root can give a file away.
+  const hasOwner = await draft.chown(old.uid, old.gid).then(
+    () => true,
+    () => false,
+  );
+  const source = openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  const hasAttributes = await copyAttributes(source, draft.fd).finally(() => closeSync(source));
+  await draft.chmod(mode);
+  return hasOwner && hasAttributes;
+}
+
+/** A crash or a full disk leaves the old content or the new. With `onlyAlike`, false if more than that would differ. */
+async function replace(
+  path: string,
+  bytes: Buffer,
+  old: Stats | undefined,
+  umask: number,
+  onlyAlike: boolean,
+): Promise<boolean> {
   const draft = `${dirname(path)}/.wakeful-${randomUUID().slice(0, 8)}.tmp`;
   const file = await open(draft, "wx", old ? 0o600 : 0o666 & ~umask);
+  let isPlaced = false;
   try {
     await file.writeFile(bytes);
-    // Only root can give a file away, and the content matters more than its owner.
-    if (old) await file.chown(old.uid, old.gid).catch(() => {});
-    if (old) await file.chmod(old.mode);
+    if (old && !(await inherit(file, path, old)) && onlyAlike) return false;
     await file.sync();
     assertUnchanged(path, old);
     renameSync(draft, path);
-  } catch (error) {
-    await rm(draft, { force: true });
-    throw error;
+    isPlaced = true;
+    return true;
   } finally {
+    if (!isPlaced) await rm(draft, { force: true });
     await file.close();
-  }
-}
-
-async function writeInPlace(path: string, bytes: Buffer): Promise<void> {
-  const file = await open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
-  try {
-    await file.writeFile(bytes);
-    await file.truncate(bytes.length);
-    await file.sync();
-  } finally {
-    await file.close();
-  }
-}
-
-/** A file with further names is changed where it is, or they would part from it. A crash leaves a copy beside it. */
-async function overwrite(path: string, bytes: Buffer, old: Stats): Promise<void> {
-  await access(path, W_OK);
-  const [before, copy] = [await readFile(path), `${path}.${randomUUID().slice(0, 8)}.orig`];
-  await replace(copy, before, undefined, 0o077);
-  let isWhole = true;
-  try {
-    assertUnchanged(path, old);
-    isWhole = false;
-    await writeInPlace(path, bytes).catch(async (error) => {
-      await writeInPlace(path, before);
-      isWhole = true;
-      throw error;
-    });
-    isWhole = true;
-  } finally {
-    if (isWhole) await rm(copy);
   }
 }
 
 export async function save(
-  { path, sandboxed }: Target,
+  { path, sandboxed, home }: Target,
   bytes: Buffer,
   old: Stats | undefined,
   umask = 0,
@@ -101,7 +89,11 @@ export async function save(
   try {
     if (held === undefined && !old) mkdirSync(dirname(path), { recursive: true, mode });
     const file = held === undefined ? path : `${descriptorPath(held)}/${basename(path)}`;
-    await (old && old.nlink > 1 && !sandboxed ? overwrite(file, bytes, old) : replace(file, bytes, old, umask));
+    if (old) await access(file, W_OK);
+    // A file's further names would part from a new one. In a sandbox they should, since they may lie outside.
+    const isLinked = old && old.nlink > 1 && !sandboxed;
+    if (isLinked || !(await replace(file, bytes, old, umask, !sandboxed)))
+      await overwrite(home, file, bytes, () => assertUnchanged(file, old));
   } finally {
     if (held !== undefined) closeSync(held);
   }

@@ -18,6 +18,8 @@ export interface Target {
   /** How replies name it. */
   label: string;
   sandboxed: boolean;
+  /** Wakeful's. */
+  home: string;
   /** It lies in the sandbox's own `/tmp`. */
   inTemp?: boolean;
   /** Places below it that the sandbox hides. */
@@ -29,7 +31,7 @@ export function locate(given: string, { cwd, sandbox }: Caller, home: string, us
   const path = physicalPath(named);
   const plain = resolve(named);
   const label = isWithin(cwd, plain) ? relative(cwd, plain) || "." : plain;
-  const target = { path, label, sandboxed: sandbox !== undefined };
+  const target = { path, label, home, sandboxed: sandbox !== undefined };
   if (isSecret(path, home))
     throw new Refusal(403, `${label} is closed to file tools: it may hold Wakeful's credentials`);
   if (!sandbox) return target;

@@ -28,6 +28,11 @@ export function makePrivateFolder(path: string): string {
   return path;
 }
 
+/** Makes a folder for what was taken out of a project, and is the person's to look at. */
+export function keptFolder(home: string, id: string): string {
+  return makePrivateFolder(join(home, "kept", id));
+}
+
 export function logFolder(home: string): string {
   return join(home, "logs");
 }
