@@ -1,25 +1,34 @@
-import { cpSync, renameSync, rmSync } from "node:fs";
-import { basename, join } from "node:path";
+import { cpSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import type { CommandRecord } from "#src/domain/commands/stored.ts";
 import { inWorkplace } from "#src/domain/permissions/places.ts";
 import { confine } from "#src/domain/sandbox/confine.ts";
-import { type Containment, containmentFor, loopbackPrograms, NO_NETWORK } from "#src/domain/sandbox/contained.ts";
+import { containmentFor, loopbackPrograms, NO_NETWORK } from "#src/domain/sandbox/contained.ts";
 import { sandboxNote } from "#src/domain/sandbox/explain.ts";
-import { listingOf, survey } from "#src/domain/sandbox/survey.ts";
+import { type Breach, breachesBetween, type Guards, guardsOf, isAsTracked } from "#src/domain/sandbox/guarded.ts";
+import { survey } from "#src/domain/sandbox/survey.ts";
 import { BoundedMap } from "#src/lib/bounded-map.ts";
 import { messageOf } from "#src/lib/errors.ts";
 import { physicalPath, statOf } from "#src/lib/paths.ts";
-import { makePrivateFolder } from "#src/runtime/install/home.ts";
+import { keptFolder } from "#src/runtime/install/home.ts";
 import type { Sandbox } from "#src/runtime/protocol/callers.ts";
 import type { Launch } from "../wire/messages.ts";
 
 const MAX_REMEMBERED = 5000;
+const MAX_TOLD = 10;
 /** What appears in a project during a longer command is as likely to be the person's. */
 const ATTRIBUTED_MS = 60_000;
 
 type Invocation = Pick<Launch, "argv" | "cwd" | "env">;
 
+interface Begun {
+  guards: Guards;
+  credentials: string[];
+  hidden: string[];
+}
+
 function move(from: string, to: string): void {
+  mkdirSync(dirname(to), { recursive: true });
   try {
     renameSync(from, to);
   } catch {
@@ -31,7 +40,7 @@ function move(from: string, to: string): void {
 /** Puts commands in their sandboxes, and looks at what a contained one has done. */
 export class Containments {
   readonly #home: string;
-  readonly #begun = new BoundedMap<string, Pick<Containment, "found" | "hidden">>(MAX_REMEMBERED);
+  readonly #begun = new BoundedMap<string, Begun>(MAX_REMEMBERED);
   /** Credential files that contained commands made, such as a test's key, which the next command needs. */
   readonly #own = new BoundedMap<string, true>(MAX_REMEMBERED);
 
@@ -48,7 +57,9 @@ export class Containments {
     const place = { home: this.#home, cwd, env };
     if (!sandbox.contained) return confine(argv, sandbox, place);
     const containment = await containmentFor(sandbox, physicalPath(this.#home), userHome, env, this.#own);
-    this.#begun.set(id, containment);
+    const { found, hidden } = containment;
+    const guards = guardsOf(physicalPath(sandbox.writable[0] as string), found);
+    this.#begun.set(id, { guards, credentials: found.credentials, hidden });
     const launch = confine(argv, sandbox, place, containment);
     const name = sandbox.contained.loopback;
     if (name === undefined) return launch;
@@ -58,7 +69,7 @@ export class Containments {
   /** What the result of a command that has ended is to say of its sandbox. `output` gives the end of what it printed. */
   ended({ command, identity: { sandbox } }: CommandRecord, output: () => string): string | undefined {
     if (!sandbox?.contained) return undefined;
-    const { found, hidden = [] } = this.#begun.get(command.id) ?? {};
+    const { guards, credentials = [], hidden = [] } = this.#begun.get(command.id) ?? {};
     this.#begun.delete(command.id);
     const project = physicalPath(sandbox.writable[0] as string);
     const isBrief = Date.now() - Date.parse(command.started_at) < ATTRIBUTED_MS;
@@ -73,25 +84,33 @@ export class Containments {
           hidden: hidden.filter(statOf),
         }),
     ];
-    if (found && isBrief) {
-      for (const path of survey(project).credentials) if (!found.credentials.includes(path)) this.#own.set(path, true);
+    if (guards) {
+      const found = survey(project);
+      if (isBrief) for (const path of found.credentials) if (!credentials.includes(path)) this.#own.set(path, true);
+      const isItsOwn = isBrief || inWorkplace(project, physicalPath(this.#home));
+      // Where the sandbox cannot write git's index, what matches that is the person's doing.
+      const breaches = breachesBetween(project, guards, guardsOf(project, found)).filter(
+        ({ path }) => sandbox.writable.length > 1 || !isAsTracked(project, path),
+      );
+      const said = breaches.map((breach) =>
+        isItsOwn ? this.#mend(project, breach, command.id) : `${breach.path}, a guarded place, changed while it ran`,
+      );
+      notes.push(...said.slice(0, MAX_TOLD), said.length > MAX_TOLD && `likewise ${said.length - MAX_TOLD} more`);
     }
-    // Only what exists can be made read-only.
-    const made = found ? listingOf(project).guarded.filter((path) => !found.guarded.includes(path)) : [];
-    const isItsOwn = isBrief || inWorkplace(project, physicalPath(this.#home));
-    for (const path of made)
-      notes.push(isItsOwn ? this.#setAside(path, command.id) : `${path}, a guarded place, appeared while it ran`);
     return notes.filter(Boolean).join("; ") || undefined;
   }
 
-  #setAside(path: string, id: string): string {
-    const rule = `${basename(path)} is a guarded place, which a command in the sandbox may not make`;
+  #mend(project: string, { path, isMade, link }: Breach, id: string): string {
+    const name = relative(project, path);
+    const rule = `${name} is a guarded place, which a command in the sandbox may not make or change`;
     try {
-      const kept = join(makePrivateFolder(join(this.#home, "kept", id)), basename(path));
-      move(path, kept);
-      return `${rule}, so it was moved to ${kept}. If it is needed, ask with unconfined: true`;
+      const kept = isMade && join(keptFolder(this.#home, id), name);
+      if (kept) move(path, kept);
+      if (link !== undefined) symlinkSync(link, path);
+      const done = [kept && `it was moved to ${kept}`, link !== undefined && "the link was put back"];
+      return `${rule}, so ${done.filter(Boolean).join(" and ")}. If it is needed, ask with unconfined: true`;
     } catch (error) {
-      return `${rule}, and it could not be moved away: ${messageOf(error)}`;
+      return `${rule}, and that could not be undone: ${messageOf(error)}`;
     }
   }
 }

@@ -1,13 +1,15 @@
 import { once } from "node:events";
-import { cpSync, existsSync, readdirSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readlinkSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
+import { homedir } from "node:os";
 import { join } from "node:path";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { containmentFault } from "#src/domain/sandbox/contained.ts";
 import { git, makeRepo } from "../support/git.js";
 import { ROOT } from "../support/scratch.js";
 import { until } from "../support/wakeful.ts";
 import { attempts, bash, outputOf, sharedAgent } from "./agent.ts";
+import { plant } from "./project.ts";
 
 const fault = containmentFault();
 if (fault) console.warn(`The tests of mode contained are SKIPPED: ${fault}`);
@@ -69,8 +71,57 @@ describe.skipIf(fault)("mode contained (needs bubblewrap)", () => {
     expect(wakeful.read(join(beside, "note"))).toBe("outside");
   });
 
+  test("a guarded place that a command makes at any depth is moved away, and a link is put back", async () => {
+    const links = { ".envrc": "-> env/a", "b/.envrc": "-> ../env/a", "c/.envrc": "-> real/rc", "d/.envrc": "-> none" };
+    const files = { "env/a": "kept", "c/real/rc": "kept", "api/.vscode/tasks.json": "kept" };
+    const cwd = makeRepo(project({ ...links, ...files }));
+    const { texts } = await contained(cwd, [
+      bash("mkdir -p sub/deep; echo made > sub/deep/.envrc; mv api moved; mkdir -p api/.vscode"),
+      bash("rm .envrc b/.envrc; echo made > .envrc"),
+      bash("mv c/real c/old; mkdir c/real; echo made | tee c/real/rc d/none"),
+      bash("git init -q armed; git -C armed config core.fsmonitor ./x; git init -q plain; git init -q --bare bare"),
+      attempts({ plain: "git -C plain config core.pager x", bare: "git -C bare config core.pager x" }),
+    ]);
+    expect(wakeful.read(/sub\/deep\/.envrc is a guarded place.*?moved to (\S+)\. /.exec(texts[0])[1])).toBe("made\n");
+    expect(texts[1]).toMatch(/moved to \S+ and the link was put back.* b\/.envrc .*so the link was put back/);
+    expect([".envrc", "b/.envrc"].map((name) => readlinkSync(join(cwd, name)))).toEqual(["env/a", "../env/a"]);
+    const gone = ["sub/deep/.envrc", "api/.vscode", "c/.envrc", "d/.envrc", "armed/.git"];
+    const stays = ["moved/.vscode/tasks.json", "plain/.git/config", "bare/HEAD", "bare/config"];
+    expect([...gone, ...stays].filter((name) => existsSync(join(cwd, name)))).toEqual(stays);
+    expect(outputOf(texts[4])).toBe("end");
+  });
+
+  test("a guarded place that the person checks out during a command stays", async () => {
+    const cwd = makeRepo(project(), { "api/.vscode/tasks.json": "theirs" });
+    rmSync(join(cwd, "api"), { recursive: true });
+    const running = contained(cwd, [bash("touch began; until [ -e go ]; do sleep 0.02; done")]);
+    await until(() => existsSync(join(cwd, "began")));
+    git(cwd, "checkout", ".");
+    wakeful.write(join(cwd, "go"), "");
+    expect((await running).texts[0]).not.toContain("guarded");
+    expect(wakeful.read(join(cwd, "api/.vscode/tasks.json"))).toBe("theirs");
+  });
+
+  test("other projects can be read, but not their credential files", async () => {
+    // Not in /tmp, all of which is hidden.
+    mkdirSync(join(homedir(), ".cache"), { recursive: true });
+    const code = mkdtempSync(join(homedir(), ".cache/wakeful-test-"));
+    onTestFinished(() => rmSync(code, { recursive: true }));
+    plant(code, {
+      ...Object.fromEntries(Array.from({ length: 210 }, (_, n) => [`lib/part${n}/.keep`, ""])),
+      ...{ "lib/.env": "hidden\n", "lib/z/a/b/.env.local": "hidden\n", "lib/id.pem": "PRIVATE KEY hidden\n" },
+      ...{ "lib/index.js": "source\n", "lib/.env.example": "example\n", "lib/ca.pem": "certificate\n" },
+    });
+    const cwd = makeRepo(join(code, "app"), { "test/.env": "tracked\n" });
+    const cat = bash("cat test/.env; cd ../lib; cat .env* z/a/b/.env.local *.pem index.js ../*/late.env 2>/dev/null");
+    const seen = async () => outputOf((await contained(cwd, [cat])).texts[0]);
+    expect(await seen()).toBe("tracked\nexample\ncertificate\nsource");
+    plant(code, { "new/late.env": "hidden\n" });
+    expect(await seen()).toBe("tracked\nexample\ncertificate\nsource");
+  });
+
   test("the wakeful command says why it cannot work there", async () => {
-    const verbs = ["watch --port 1", "daemon status"];
+    const verbs = ["watch --port 1", "daemon status", "admin doctor"];
     // The sandbox has a /tmp of its own, which would hide a checkout there.
     const cwd = project();
     cpSync(join(ROOT, "dist"), join(cwd, "dist"), { recursive: true, filter: (path) => !path.endsWith("/types") });
@@ -78,7 +129,8 @@ describe.skipIf(fault)("mode contained (needs bubblewrap)", () => {
       cwd,
       verbs.map((verb) => bash(`node dist/cli.cjs ${verb}`)),
     );
-    for (const index of verbs.keys()) expect(texts[index]).toMatch(/403: this command runs in a sandbox/);
+    for (const index of verbs.keys())
+      expect(outputOf(texts[index])).toMatch(/^wakeful: 403: this command runs in a sandbox.*$/);
   });
 
   test("credentials are absent, but for those that are tracked, allowed by name or its own", async () => {

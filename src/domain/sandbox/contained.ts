@@ -8,6 +8,7 @@ import { inWorkplace } from "#src/domain/permissions/places.ts";
 import { credentialPlaces } from "#src/domain/secrets/credential-files.ts";
 import { isRefusal, messageOf, Refusal } from "#src/lib/errors.ts";
 import { readText } from "#src/lib/files.ts";
+import { mainCheckoutOf } from "#src/lib/git-folders.ts";
 import { Loopback, type LoopbackPrograms } from "#src/lib/os/loopback.ts";
 import { isDirectory, isWithin, physicalPath, statOf } from "#src/lib/paths.ts";
 import { findProgram, pathFolders } from "#src/lib/programs.ts";
@@ -15,7 +16,8 @@ import { oneLine } from "#src/lib/wording.ts";
 import type { Environment, Sandbox } from "#src/runtime/protocol/callers.ts";
 import { type Additions, bubblewrap, ISOLATION, type Mount, show } from "./confine.ts";
 import { linkedWorktreeOf } from "./layout.ts";
-import { listingOf, type Survey, survey, untracked } from "./survey.ts";
+import { neighbouringCredentials } from "./neighbours.ts";
+import { listingOf, MAX_FINDINGS, type Survey, survey, untracked } from "./survey.ts";
 
 export const NO_NETWORK = "--unshare-net";
 const PROBE_TIMEOUT_MS = 20_000;
@@ -142,9 +144,12 @@ export async function containmentFor(
   // `ssh` goes by the password file.
   const userHomes = [...new Set([userHome, homedir(), ...loginHome()])];
   const places = userHomes.flatMap((folder) => credentialPlaces(folder));
+  const beside = [userHome, dirname(mainCheckoutOf(project))].filter((folder) => !isWithin(home, folder));
+  const others = await neighbouringCredentials(beside, project);
   const found = survey(project);
   const named = [
     ...userHomes.flatMap((folder) => listingOf(folder).credentials),
+    ...others,
     ...(await projectCredentials(project, found, home)).filter((path) => !own.has(path)),
   ].map(physicalPath);
   const allowed = pathPatterns(contained?.allow ?? [], "allow", "read", project);
@@ -172,7 +177,13 @@ export async function containmentFor(
     hidden: [...[...places, ...named].filter((path) => !isAllowed(path)), ...listeningSockets()],
     mounts: [
       ...caches.map(overlay),
-      ...[...found.guarded.map(physicalPath).filter((path) => isWithin(project, path)), packs]
+      ...[
+        ...found.guarded
+          .slice(0, MAX_FINDINGS)
+          .map(physicalPath)
+          .filter((path) => isWithin(project, path)),
+        packs,
+      ]
         .filter((path) => path !== project && statOf(path))
         .map(show),
     ],

@@ -1,6 +1,7 @@
 import type { Client } from "#src/doors/client/client.ts";
 import { messageOf } from "#src/lib/errors.ts";
 import { plural } from "#src/lib/wording.ts";
+import { assertNotHidden, findHome } from "#src/runtime/install/home.ts";
 import { scheduleChecks } from "../../events/schedules.ts";
 import { modelChecks } from "../../models/checks.ts";
 import { repoChecks } from "../../repos/checks.ts";
@@ -38,6 +39,8 @@ const MARKS = { ok: style("green", "ok  "), warn: style("yellow", "warn"), fail:
 
 /** Resolves to the exit code: 1 if any check failed. */
 export async function doctor(client: Client, json: boolean): Promise<number> {
+  // From a sandbox, every check would fail or mislead.
+  assertNotHidden(findHome());
   const findings: (Finding & { check: string })[] = [];
   for (const { name, run } of CHECKS) {
     try {
