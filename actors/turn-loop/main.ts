@@ -26,7 +26,7 @@ runActor<"turn-loop">(async (runtime) => {
 
   for (const body of await mendOverwrites(runtime.home)) {
     runtime.log("warn", body);
-    runtime.call("notify_person", { title: "Wakeful: a file may be damaged", body }).catch(() => {});
+    runtime.commit([["news.put", { title: "Wakeful: a file may be damaged", body }]]).catch(() => {});
   }
   // A crash between storing a key and committing its session would otherwise leave the key for ever.
   for (const id of await runtime.query("session.unknown", loop.vault.ids())) loop.vault.remove(id);

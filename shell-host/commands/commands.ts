@@ -265,7 +265,7 @@ export class Commands {
       const title = `${oneLine(line, 40)} is waiting for input`;
       const body = `${oneLine(prompt, 200)}\nwakeful shell attach ${id}`;
       this.#shell.runtime
-        .call("notify_person", { title, body, session_id: record.identity.session_id, desktop_only: true })
+        .call("notify_desktop", { title, body, session_id: record.identity.session_id })
         .catch(() => {});
     }
   }

@@ -88,8 +88,10 @@ export function shellHandlers(shell: Shell): Pick<Handlers<"shell-host">, keyof 
 
     shell_running: (_input, { caller }) => running(shell, caller.owner),
     async shell_directory(input, { caller }) {
-      const on = input.id ? (await shell.commands.lookUp(input.id))?.record.command.machine : input.on;
-      return { ...states.describe(caller, on), on };
+      const record = input.id ? (await shell.commands.lookUp(input.id))?.record : undefined;
+      const on = input.id ? record?.command.machine : input.on;
+      const line = record && may(caller, "read", record) ? record.command.command : undefined;
+      return { ...states.describe(caller, on), on, line };
     },
     shell_status: async () => ({
       keeper_pid: (await local.reserve(STATUS_PATIENCE_MS).catch(() => undefined))?.keeper?.pid ?? null,

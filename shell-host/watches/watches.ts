@@ -137,7 +137,7 @@ export class Watches {
     const { status, note, output } = result.report;
     const body = `${oneLine(output.slice(-2000), 300)}\nwakeful shell wait ${id}`;
     await runtime
-      .call("notify_person", { title: `Watch ${status}: ${oneLine(note ?? id, 60)}`, body, desktop_only: true })
+      .call("notify_desktop", { title: `Watch ${status}: ${oneLine(note ?? id, 60)}`, body })
       .catch(() => {});
   }
 }

@@ -3,6 +3,7 @@ import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { agentScratch, awaitFile, bash, latch } from "../support/sessions.ts";
+import { Database } from "../support/sqlite.js";
 import { scratch, until } from "../support/wakeful.ts";
 import { httpServer, NTFY, ntfyServer, pair, textOf } from "./ntfy.ts";
 
@@ -140,6 +141,26 @@ describe.skipIf(!NTFY)("the phone", () => {
       expect.stringMatching(/watched/),
     ]);
   });
+});
+
+test("news outlasts a crash that comes before it is in any outbox", async () => {
+  const posts = [];
+  const chat = await httpServer(async (incoming, response) => response.end(void posts.push(await json(incoming))));
+  const { wakeful, start, settled } = await agentScratch(
+    ({ prompt }) => (prompt === "tell" ? "<cp:notify>the tide has turned</cp:notify>" : { text: "" }),
+    { config: `[notify.webhook]\nurl = "${chat.url}"` },
+  );
+  await wakeful.call("daemon_status");
+  const alter = (sql) => new Database(`${wakeful.home}/wakeful.db`).exec(sql).close();
+  alter("CREATE TRIGGER held BEFORE INSERT ON pushes BEGIN SELECT RAISE(ABORT, 'held'); END");
+  for (const prompt of ["tell", "say nothing"]) await settled(await start(prompt));
+  await until(async () => (await wakeful.cli(["daemon", "logs"])).stdout.split("held").length > 2);
+  alter("DROP TRIGGER held");
+  expect(posts).toEqual([]);
+  await wakeful.kill("daemon");
+  await wakeful.call("daemon_status");
+  await expect.poll(() => JSON.stringify(posts)).toMatch(/the tide has turned.*No answer/);
+  expect(JSON.stringify(posts).match(/the tide/g)).toHaveLength(1);
 });
 
 test("a chat is told once it takes the message, and its address is kept out of errors", async () => {

@@ -54,6 +54,21 @@ test("a command is judged in the directory that the one before it left", async (
   expect([wakeful.read(join(cwd, "config")), wakeful.read(join(cwd, ".git/config"))]).toEqual(["a\n", ""]);
 });
 
+test("an approval of typed input names the command that would get it", async () => {
+  const typing = await run(project(), [["shell_spawn", { command: "echo ready; cat" }]]);
+  const { id } = (await wakeful.call("shell_list")).find(({ command }) => command.endsWith("cat"));
+  const { id: session } = typing.session;
+  await wakeful.call("permissions_mode", { session, mode: "ask" });
+  typing.rounds.push([["shell_write", { id, text: "drop table users;\n", into: "something harmless" }]]);
+  await wakeful.call("session_send", { session, text: typing.prompt });
+  await wakeful.call("session_wait", { session });
+  expect((await pendingOf(typing)).summary).toBe("shell_write (into echo ready; cat): drop table users;");
+  expect((await wakeful.cli(["permissions", "list"])).stdout).toMatch(/into: echo ready; cat\n.*\n.*text: drop table/);
+  const need = (await wakeful.call("overview")).needs_you.rows.find(({ tool }) => tool === "shell_write");
+  expect(need.quotes[0]).toEqual({ label: "into", text: "echo ready; cat" });
+  await wakeful.call("session_close", { session });
+});
+
 test("a read-only session reads, and is refused the rest without asking", async () => {
   const cwd = project({ a: "text" });
   const calls = [["read", { path: "a" }], bash("cat a"), ["write", { path: "a", content: "" }], bash("rm a")];

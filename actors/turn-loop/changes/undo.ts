@@ -10,7 +10,17 @@ import { inherit } from "../files/save.ts";
 import type { ChangeRecord, Rewrite } from "./record.ts";
 import { isCovered, runsByFile, uncoveredIn, without } from "./revert.ts";
 import type { FileChange } from "./scan.ts";
-import { type Content, gitModeOf, isSame, LINK_MODE, nameOf, type Path, pacer, stampOf, type Versions } from "./versions.ts";
+import {
+  type Content,
+  gitModeOf,
+  isSame,
+  LINK_MODE,
+  nameOf,
+  type Path,
+  pacer,
+  stampOf,
+  type Versions,
+} from "./versions.ts";
 
 const MAX_NAMED_FILES = 20;
 

@@ -93,9 +93,9 @@ async function checkCall(job: Job, { call, request_id }: OpenCall, isAlone: bool
 
   const { state } = session;
   const where = tool === "shell_write" ? { id: String(input.id) } : { on: machineOf({ tool, input }) };
-  const { cwd, functions, on } = isShellTool(tool)
+  const { cwd, functions, on, line } = isShellTool(tool)
     ? await retry(() => loop.runtime.call("shell_directory", where, { caller, signal }), { ...THROUGH_RESTART, signal })
-    : { cwd: state.cwd, functions: {}, on: undefined };
+    : { cwd: state.cwd, functions: {}, on: undefined, line: undefined };
   const isInside = await isContained(job, call);
   const verdict = verdictOn(job, { tool, input: { ...input, on } }, { ...policyOf(job, cwd), functions }, isInside);
   if (verdict.decision === "deny") return verdict;
@@ -121,6 +121,7 @@ async function checkCall(job: Job, { call, request_id }: OpenCall, isAlone: bool
     ...asking,
     ...narrowed,
     cwd: pinned,
+    into: line && (on ? `${line} (on ${on})` : line),
     approval_id: idFromRequest(`ask ${request_id}`, APPROVAL_ID_LENGTH),
     expires_ms: ask_timeout_s && Date.now() + ask_timeout_s * 1000,
   };

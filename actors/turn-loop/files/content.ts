@@ -35,7 +35,7 @@ function decode(bytes: Buffer, label: string): Omit<Content, "bytes" | "stats"> 
   return { text: bytes.toString(as), isLegacy: as === "latin1", encode: (text) => Buffer.from(text, as) };
 }
 
-export function loadText(target: Target): Content {
+export function loadText(target: Omit<Target, "home">): Content {
   const { label } = target;
   inspect(target, "file");
   const { fd, stats } = openRegular(target.path, target.sandboxed);

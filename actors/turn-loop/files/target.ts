@@ -70,7 +70,7 @@ export function locate(given: string, { cwd, sandbox }: Caller, home: string, us
 }
 
 /** Looks before opening, since to open a device can have effects of its own. */
-export function inspect({ path, label }: Target, wanted: "file" | "file or folder"): Stats {
+export function inspect({ path, label }: Pick<Target, "path" | "label">, wanted: "file" | "file or folder"): Stats {
   const stats = statSync(path);
   if (stats.isFile() || (stats.isDirectory() && wanted !== "file")) return stats;
   if (stats.isDirectory()) throw new Refusal(422, `${label} is a folder; list it with glob`);

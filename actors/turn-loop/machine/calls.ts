@@ -115,18 +115,19 @@ export function applyClearance(draft: Draft, callId: string, clearance: Clearanc
   if (clearance.decision === "allow") moveTo(draft, open, "running");
   else if (clearance.decision === "deny") fail(draft, open, `Not run: ${clearance.reason}`);
   else {
-    const { approval_id, reason, rules, guarded = false, expires_ms } = clearance;
+    const { approval_id, reason, rules, guarded = false, into, expires_ms } = clearance;
     const { name: tool, input } = open.call;
-    const summary = describeCall(open.call);
+    const summary = describeCall(open.call, into);
     const approval: Approval = {
       ...{ id: approval_id, session_id: state.id, call_id: callId, tool, input, summary, reason, rules, guarded },
+      ...(into && { into }),
       created_at: new Date(facts.now).toISOString(),
       expires_at: expires_ms === undefined ? null : new Date(expires_ms).toISOString(),
     };
     replace(draft, open, { ...open, stage: "asking", approval });
     draft.writes.push(["approval.put", { approval, root_id: state.root_id }]);
     draft.emit({ type: "permissions.asked", payload: { approval_id, tool, summary, reason } });
-    draft.alerts.push({ body: `Needs approval: ${summary}`, desktop_only: true });
+    draft.alert(`Needs approval: ${summary}`);
   }
 }
 

@@ -1,15 +1,11 @@
 import { renderNotice } from "#src/domain/inbox/channels.ts";
 import type { Notice } from "#src/domain/inbox/types.ts";
+import type { News } from "#src/domain/notifications/types.ts";
 import type { SessionState } from "#src/domain/sessions/state.ts";
 import type { NewEntry } from "#src/domain/sessions/views.ts";
 import type { NewEvent } from "#src/runtime/protocol/event-log.ts";
 import type { Write } from "#src/runtime/protocol/store.ts";
 import type { Facts } from "./inputs.ts";
-
-interface Alert {
-  body: string;
-  desktop_only?: true;
-}
 
 /** On the low side, so that the estimate errs toward compacting early. */
 export const CHARS_PER_TOKEN = 3;
@@ -23,8 +19,8 @@ export interface Transition {
   writes: Write[];
   /** What it adds to the budgets. */
   charge: number;
-  /** For `notify_person`. A crash may lose these; the events are the record. */
-  alerts: Alert[];
+  /** For the desktop alone, since the phone reads these needs from the store. */
+  alerts: News[];
 }
 
 /** A transition in the making, on a private copy of the state. */
@@ -34,7 +30,7 @@ export class Draft implements Transition {
   readonly appended: NewEntry[] = [];
   readonly events: NewEvent[] = [];
   readonly writes: Write[] = [];
-  readonly alerts: Alert[] = [];
+  readonly alerts: News[] = [];
   charge = 0;
   /** The entries of `facts.inbox` that have not been taken. */
   inbox: Facts["inbox"];
@@ -51,6 +47,19 @@ export class Draft implements Transition {
 
   observe(kind: string, data: Record<string, unknown>, source = "turn-loop", session_id = this.state.id): void {
     this.emit({ type: "triggers.fired", session_id, payload: { kind, source, intent: "observe", data } });
+  }
+
+  #news(body: string): News {
+    const { name, root_id } = this.state;
+    return { title: `Wakeful: ${name ?? root_id}`, body, session_id: root_id };
+  }
+
+  alert(body: string): void {
+    this.alerts.push(this.#news(body));
+  }
+
+  tellPerson(body: string): void {
+    this.writes.push(["news.put", this.#news(body)]);
   }
 
   append(entry: NewEntry): void {

@@ -10,7 +10,15 @@ import type { CacheTerms, FailureKind, ModelReply, ModelUsage } from "../provide
 export type Clearance = { cwd?: string; confinement?: ToolCall["confinement"] } & (
   | { decision: "allow" }
   | { decision: "deny"; reason: string }
-  | { decision: "ask"; reason: string; rules: string[]; guarded?: boolean; approval_id: string; expires_ms?: number }
+  | {
+      decision: "ask";
+      reason: string;
+      rules: string[];
+      guarded?: boolean;
+      into?: string;
+      approval_id: string;
+      expires_ms?: number;
+    }
 );
 
 /** Everything that can happen to a session. */

@@ -32,7 +32,7 @@ function readText(draft: Draft, text: string): void {
   for (const { channel, text: body } of blocks) {
     draft.emit({ type: "channel.emitted", payload: { channel, direction: "agent-to-system", text: body } });
     if (channel === "status") state.status_line = oneLine(body, MAX_STATUS_CHARS);
-    else draft.alerts.push({ body });
+    else draft.tellPerson(body);
   }
 }
 

@@ -25,7 +25,7 @@ export function endTurn(draft: Draft, ending: TurnOutcome): void {
   const outcome = ending === "done" && no_answer ? "unanswered" : ending;
   if (outcome === "interrupted") abandonCalls(draft, "the turn was interrupted");
   if (turn) {
-    if (no_answer && !brief && !parent) draft.alerts.push({ body: `No answer: ${no_answer}` });
+    if (no_answer && !brief && !parent) draft.tellPerson(`No answer: ${no_answer}`);
     draft.append({ type: "turn_end", outcome });
     draft.state.outcome = outcome;
   }
@@ -40,7 +40,7 @@ export function pause(draft: Draft, stop: Stop): void {
   draft.state.phase = { is: "paused", stop };
   draft.emit({ type: "session.paused", payload: stop });
   // A work item's own stop tells the person.
-  if (!draft.state.brief) draft.alerts.push({ body: `Paused: ${stop.reason}`, desktop_only: true });
+  if (!draft.state.brief) draft.alert(`Paused: ${stop.reason}`);
 }
 
 export function judgeEnd(draft: Draft, objection: string | undefined): void {

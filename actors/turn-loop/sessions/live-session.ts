@@ -231,10 +231,7 @@ export class LiveSession {
     if (state.phase.is !== "requesting") this.draft = undefined;
     this.#reconcile();
     this.#loop.noteChange(state);
-    for (const said of alerts) {
-      const alert = { title: `Wakeful: ${state.name ?? state.root_id}`, ...said, session_id: state.root_id };
-      runtime.call("notify_person", alert).catch(() => {});
-    }
+    for (const alert of alerts) runtime.call("notify_desktop", alert).catch(() => {});
   }
 
   #reconcile(): undefined {

@@ -1,21 +1,13 @@
 // What follows a change without being part of it: telling the person, and clearing up.
 
-import { hasEnded, type WorkItem } from "#src/domain/work/item.ts";
+import { hasEnded } from "#src/domain/work/item.ts";
 import { messageOf } from "#src/lib/errors.ts";
 import { oneLine } from "#src/lib/wording.ts";
-import type { NewEvent } from "#src/runtime/protocol/event-log.ts";
 import type { Work } from "../work.ts";
 import { archiveOld } from "./archive.ts";
 
 const SWEEP_EVERY_MS = 6 * 3_600_000;
 const MAX_REASON_CHARS = 200;
-
-function notificationOf({ branch }: WorkItem, event: NewEvent): string | undefined {
-  if (event.type === "work_item_needs_human") {
-    return `${oneLine(event.payload.reason, MAX_REASON_CHARS)} (${event.payload.next_command})`;
-  }
-  return event.type === "work_item_completed" && !event.payload.reason ? `Completed on ${branch}` : undefined;
-}
 
 /** A crash may have come between an item's end and the removal of its environment. */
 export async function forgetEndedEnvironments({ runtime, environments }: Work): Promise<void> {
@@ -38,10 +30,9 @@ export function followUp(work: Work): void {
     if (item.ended_at) environments.forget(item.id);
     else if (!items.live.has(item.id)) attempt(releaseEnvironment(work, item.id));
     for (const event of events) {
-      const body = notificationOf(item, event);
-      const desktop_only = event.type === "work_item_needs_human";
-      if (body)
-        attempt(runtime.call("notify_person", { title: item.title, body, work_item_id: item.id, desktop_only }));
+      if (event.type !== "work_item_needs_human") continue;
+      const body = `${oneLine(event.payload.reason, MAX_REASON_CHARS)} (${event.payload.next_command})`;
+      attempt(runtime.call("notify_desktop", { title: item.title, body }));
     }
   });
   for (const id of environments.ids()) attempt(releaseEnvironment(work, id));

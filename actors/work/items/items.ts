@@ -172,6 +172,8 @@ export class Items {
     const writes: Write[] = [["work.save", { state, chains, summary: itemSummary(item), live: isLive(item), retired }]];
     writes.push(...(options.writes ?? []));
     if (spent) writes.push(["work.spend", { day: this.#day.day, spend: spent }]);
+    if (events.some((event) => event.type === "work_item_completed" && !event.payload.reason))
+      writes.push(["news.put", { title: item.title, body: `Completed on ${item.branch}`, work_item_id: item.id }]);
     let answer: Answer | undefined;
     try {
       options.beforeCommit?.();

@@ -260,9 +260,9 @@ export const shellOperations = {
     agent: false,
     input: z.strictObject({
       on: z.string().optional(),
-      id: z.string().optional().describe("Or on this command's machine"),
+      id: z.string().optional().describe("Or on this command's machine, along with its line"),
     }),
-    output: returns<{ cwd: string; functions: Record<string, boolean>; on?: string }>(),
+    output: returns<{ cwd: string; functions: Record<string, boolean>; on?: string; line?: string }>(),
   },
   shell_release: {
     description:

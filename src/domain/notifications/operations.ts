@@ -14,16 +14,14 @@ export interface Phone {
 const change = { handler: "daemon", effect: "write", afterCrash: "repeat", agent: false } as const;
 
 export const notificationOperations = {
-  notify_person: {
+  notify_desktop: {
     ...change,
-    description: "Tell the person on their desktop, phone and chat, unless a terminal or page is following.",
+    description: "Tell the desktop of what the phone reads from the store, unless a terminal or page is following.",
     callers: "actors",
     input: z.strictObject({
       title: z.string(),
       body: z.string(),
       session_id: z.string().optional(),
-      work_item_id: z.string().optional(),
-      desktop_only: z.boolean().default(false).describe("The phone and the chat read this news from the store"),
     }),
     output: returns<{ raised: boolean }>(),
   },

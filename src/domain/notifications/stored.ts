@@ -1,5 +1,5 @@
 import type { CommandRecord } from "#src/domain/commands/stored.ts";
-import type { FiredWatch, Message, Offer } from "./types.ts";
+import type { FiredWatch, Message, News, Offer } from "./types.ts";
 
 export interface Button {
   /** Of its token, which is not stored. */
@@ -14,6 +14,9 @@ export interface Button {
 type Keys = { channel: string; keys: string[] };
 
 export interface NotificationWrites {
+  /** Tells the person on their desktop, phone and chat, unless a terminal or page is following. */
+  "news.put"(news: News): void;
+  "news.remove"(ids: string[]): void;
   /** Returns when this channel was first opened. */
   "push.open"(channel: string): number;
   /** Keeps a message that nothing else in the store stands for. A key that is known adds nothing. */
@@ -30,6 +33,7 @@ export interface NotificationWrites {
 }
 
 export interface NotificationQueries {
+  "news.waiting"(): { id: string; news: News }[];
   /** Those of these keys that need no more telling. */
   "push.settled"(args: Keys): string[];
   "push.queued"(channel: string): { key: string; message: Message }[];

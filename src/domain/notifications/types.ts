@@ -11,6 +11,14 @@ export interface Message {
   link?: string;
 }
 
+/** Something to tell the person, before it is masked and cut. */
+export interface News {
+  title: string;
+  body: string;
+  session_id?: string;
+  work_item_id?: string;
+}
+
 /** One thing to tell once. */
 export interface Notification extends Message {
   /** A need that comes back has another. */

@@ -23,7 +23,7 @@ const MAX_SCANNED_CHARS = 20_000;
 const BUTTON_OPERATIONS = ["permissions_deny", "retry_work_item", "session_resume", "shell_kill", "shell_wait"];
 const DIFF_TOOLS = ["write", "edit"];
 /** The others are a file's content, or typed text, which may be a password. */
-const ONLY_ARGUMENT: Record<string, string> = { write: "path", edit: "path", shell_write: "id" };
+const ONLY_ARGUMENT: Record<string, string> = { write: "path", edit: "path", shell_write: "into" };
 const INVISIBLE = /[^\P{C}\n\t]|\p{Default_Ignorable_Code_Point}|[\u2028\u2029]/u;
 /** A command's output may hold secrets that only its own environment knew. */
 const KEY_LIKE = /(?=\S*\d)\S{20,}/g;
@@ -57,7 +57,7 @@ function whyNotAllow({ tool, input, guarded }: Approval, text: string, mask: Mas
   if ((input as { unconfined?: unknown }).unconfined) return "it leaves the sandbox";
   if (guarded !== false) return "it may touch a guarded place";
   if (DIFF_TOOLS.includes(tool)) return "its diff is not shown here";
-  if (tool === "shell_write") return "what it would type into is not shown here";
+  if (tool === "shell_write") return "what it would type is not shown here";
   const isLong = text.length > WHOLE.chars || text.split("\n").length > WHOLE.lines;
   return isLong || INVISIBLE.test(text) || mask(text) !== text ? "it cannot be shown whole here" : undefined;
 }

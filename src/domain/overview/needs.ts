@@ -3,6 +3,7 @@
 import type { CommandRecord } from "#src/domain/commands/stored.ts";
 import type { Command } from "#src/domain/commands/types.ts";
 import type { Thread } from "#src/domain/review/types.ts";
+import { argumentsOf } from "#src/domain/sessions/transcript-text.ts";
 import type { Approval, Session } from "#src/domain/sessions/types.ts";
 import type { WorkItem } from "#src/domain/work/item.ts";
 import { shellWord } from "#src/lib/shell-words.ts";
@@ -29,7 +30,7 @@ const NEW_BUDGET = { name: "budget_usd", label: "New budget, in USD", type: "num
 
 /** The call is quoted in full: nobody should approve what they were not shown. */
 export function approvalNeed(approval: Approval, asker: string): Need {
-  const { id, session_id, tool, input, reason, rules, created_at } = approval;
+  const { id, session_id, tool, reason, rules, created_at } = approval;
   const allow = { operation: "permissions_allow", input: { id } };
   const always = { ...allow, key: "a", label: `Allow ${rules.join(", ")} for the session` };
   return {
@@ -38,7 +39,7 @@ export function approvalNeed(approval: Approval, asker: string): Need {
     subject: { kind: "session", id: session_id },
     title: `${asker} wants to use ${tool}`,
     reason,
-    quotes: Object.entries(input as object).map(([label, value]) => ({
+    quotes: Object.entries(argumentsOf(approval)).map(([label, value]) => ({
       label,
       text: asText(value),
     })),

@@ -3,6 +3,7 @@
 import { splitAgentBlocks } from "#src/domain/inbox/channels.ts";
 import { oneLine } from "#src/lib/wording.ts";
 import type { AssistantBlock, ToolCall } from "./transcript.ts";
+import type { Approval } from "./types.ts";
 
 const MAX_SUMMARY_CHARS = 300;
 const MAX_TITLE_CHARS = 80;
@@ -33,14 +34,22 @@ export function reasoningOf(blocks: readonly AssistantBlock[]): string {
   return texts.join("");
 }
 
-/** A tool call in one line. */
-export function describeCall({ name, input }: Pick<ToolCall, "name" | "input">): string {
+/** A tool call in one line. `into` is the command that it would type into. */
+export function describeCall({ name, input }: Pick<ToolCall, "name" | "input">, into?: string): string {
   const main =
     typeof input === "string"
       ? input
       : MAIN_ARGUMENTS.map((key) => input[key]).find((value) => typeof value === "string");
   const where = typeof input !== "string" && String(input.unconfined) === "true" ? " (unconfined)" : "";
-  return oneLine(`${name}${where}: ${main ?? JSON.stringify(input)}`, MAX_SUMMARY_CHARS);
+  const target = into ? ` (into ${oneLine(into, MAX_TITLE_CHARS)})` : "";
+  return oneLine(`${name}${where}${target}: ${main ?? JSON.stringify(input)}`, MAX_SUMMARY_CHARS);
+}
+
+/** All that the person is to see of a call that waits for them. */
+export function argumentsOf({ input, into }: Approval): Record<string, unknown> {
+  const given = input as Record<string, unknown>;
+  // First in order, and last in force, so that no argument can stand in for it.
+  return into === undefined ? given : Object.assign({ into }, given, { into });
 }
 
 /** The prose of a reply that is still streaming, short of any block that may be opening. */

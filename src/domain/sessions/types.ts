@@ -98,6 +98,8 @@ export interface Approval {
   call_id?: string;
   tool: string;
   input: unknown;
+  /** For `shell_write`, the command that the text would go to. */
+  into?: string;
   /** The call in one line. */
   summary: string;
   reason: string;

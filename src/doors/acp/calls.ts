@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import type * as acp from "@agentclientprotocol/sdk";
 import type { Notice } from "#src/domain/inbox/types.ts";
 import type { Image, ToolCall, ToolResult } from "#src/domain/sessions/transcript.ts";
-import { describeCall } from "#src/domain/sessions/transcript-text.ts";
+import { argumentsOf, describeCall } from "#src/domain/sessions/transcript-text.ts";
 import type { Approval } from "#src/domain/sessions/types.ts";
 import { expandTilde, statOf } from "#src/lib/paths.ts";
 import { defused, oneLine } from "#src/lib/wording.ts";
@@ -71,7 +71,7 @@ export function shownApproval(
 ): Omit<acp.RequestPermissionRequest, "sessionId"> {
   const { tool: name, input, reason, rules } = approval;
   const call = shownCall(toolCallId, { name, input: input as Call["input"] }, cwd);
-  const { command, ...rest } = Object(input);
+  const { command, ...rest } = argumentsOf(approval);
   const [diff] = call.content ?? [];
   if (diff?.type === "diff" && name === "write") {
     const stats = statOf(diff.path);
@@ -81,7 +81,12 @@ export function shownApproval(
   const whole = diff ? [diff] : [...(command === undefined ? [] : [String(command)]), ...others].map(plainText);
   const always = `Allow for this session: ${defused(rules.join(", "))}`;
   return {
-    toolCall: { ...call, status: "pending", content: [...whole, plainText(`Needs approval: ${reason}`)] },
+    toolCall: {
+      ...call,
+      ...(approval.into && { title: defused(approval.summary) }),
+      status: "pending",
+      content: [...whole, plainText(`Needs approval: ${reason}`)],
+    },
     options: [
       { optionId: "allow_once", kind: "allow_once", name: "Allow" },
       ...(rules.length > 0 ? [{ optionId: "allow_always", kind: "allow_always", name: always } as const] : []),

@@ -6,6 +6,7 @@ import { KeepAwake } from "#src/domain/desktop/daemon/keep-awake.ts";
 import { Bus } from "#src/domain/events/daemon/bus.ts";
 import { startHousekeeping } from "#src/domain/events/daemon/housekeeping.ts";
 import { updateOutboxes } from "#src/domain/notifications/daemon/handlers.ts";
+import { relayNews } from "#src/domain/notifications/daemon/news.ts";
 import { Viewers } from "#src/domain/notifications/daemon/viewers.ts";
 import { Configuration } from "#src/domain/projects/daemon/configuration.ts";
 import { callOverHttp } from "#src/doors/http/call.ts";
@@ -114,5 +115,6 @@ export async function startDaemon(home: string): Promise<void> {
   startHousekeeping(core);
   core.keepAwake.update();
   await updateOutboxes(core);
+  relayNews(core);
   log.info({ version: productVersion(), url: core.url }, "started");
 }

@@ -1,8 +1,8 @@
-import { readKeys, TOPIC_KEY, withoutSecrets, writeKey } from "#src/domain/secrets/credentials.ts";
+import { readKeys, TOPIC_KEY, writeKey } from "#src/domain/secrets/credentials.ts";
 import type { Handlers } from "#src/runtime/actor/handlers.ts";
 import type { Core } from "#src/runtime/daemon/core.ts";
 import type { notificationOperations } from "../operations.ts";
-import { raiseNotification } from "./desktop.ts";
+import { tellDesktop } from "./news.ts";
 
 /** Starts or stops sending to the phone and the chat, as the config in force has it. */
 export async function updateOutboxes(core: Core): Promise<void> {
@@ -15,17 +15,11 @@ export async function updateOutboxes(core: Core): Promise<void> {
 }
 
 export function notificationHandlers(core: Core): Pick<Handlers<"daemon">, keyof typeof notificationOperations> {
-  const { configuration, viewers, home } = core;
+  const { viewers, home } = core;
   return {
-    async notify_person(news, { requestId }) {
-      const config = configuration.current;
-      if (viewers.isFollowed(news.session_id)) return { raised: false };
-      const [raised] = await Promise.all([
-        config.notify.desktop && raiseNotification(news.title, news.body, withoutSecrets(process.env, config)),
-        news.desktop_only || core.outboxes?.queue(`news ${requestId}`, news),
-      ]);
-      return { raised };
-    },
+    notify_desktop: async (news) => ({
+      raised: !viewers.isFollowed(news.session_id) && (await tellDesktop(core, news)),
+    }),
 
     pair_phone: async (input, { signal }) => (await import("./pairing.ts")).pairPhone(core, input, signal),
 

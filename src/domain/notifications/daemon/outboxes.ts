@@ -3,11 +3,10 @@ import { titleOf } from "#src/domain/overview/daemon/prompts.ts";
 import { messageOf as reasonOf } from "#src/lib/errors.ts";
 import { configPath } from "#src/runtime/config/load.ts";
 import type { Core } from "#src/runtime/daemon/core.ts";
-import type { Parsed } from "#src/runtime/operations/index.ts";
 import type { Write } from "#src/runtime/protocol/store.ts";
 import { chatChannel } from "../chat.ts";
 import { ntfyChannel, topicOf } from "../ntfy.ts";
-import type { Channel } from "../types.ts";
+import type { Channel, News } from "../types.ts";
 import { messageOf } from "../wording.ts";
 import { maskFor, projectName } from "./current.ts";
 import { Outbox } from "./outbox.ts";
@@ -62,9 +61,8 @@ export class Outboxes {
     }
   }
 
-  /** Keeps news that is no need, once for each key. */
-  async queue(key: string, { title, body, ...about }: Parsed<"notify_person">): Promise<void> {
-    if (this.#open.size === 0) return;
+  /** The writes that keep news for each channel. */
+  queueing(key: string, { title, body, ...about }: News): Write[] {
     const { store, configuration } = this.#core;
     const named = title.replace(/^Wakeful: /, "");
     const session = named === about.session_id ? store.query("session.state", named) : undefined;
@@ -72,9 +70,6 @@ export class Outboxes {
       ...messageOf(projectName(store, about), session ? titleOf(store, session) : named, body, maskFor(this.#core)),
       link: configuration.current.http.public_url,
     };
-    const writes = [...this.#open.values()].map(
-      ({ channel }): Write => ["push.queue", { channel: channel.id, key, message }],
-    );
-    await store.commit({ writes, runs: [] });
+    return [...this.#open.values()].map(({ channel }): Write => ["push.queue", { channel: channel.id, key, message }]);
   }
 }

@@ -25,9 +25,17 @@ export const notifications: Domain<NotificationWrites, NotificationQueries> = {
        expires_ms INTEGER NOT NULL,
        press_id TEXT
      ) STRICT;`,
+    "CREATE TABLE news (id TEXT NOT NULL, news TEXT NOT NULL) STRICT;",
   ],
-  open: ({ sql }) => ({
+  open: ({ sql, signal }) => ({
     writes: {
+      "news.put"(news) {
+        sql("INSERT INTO news VALUES (lower(hex(randomblob(12))), ?)").run(JSON.stringify(news));
+        signal("daemon", "news");
+      },
+      "news.remove"(ids) {
+        sql("DELETE FROM news WHERE id IN (SELECT value FROM json_each(?))").run(JSON.stringify(ids));
+      },
       "push.open"(channel) {
         sql("INSERT OR IGNORE INTO push_channels VALUES (?, ?)").run(channel, Date.now());
         return sql<number>("SELECT opened_ms FROM push_channels WHERE channel = ?").pluck().get(channel) as number;
@@ -76,6 +84,11 @@ export const notifications: Domain<NotificationWrites, NotificationQueries> = {
       },
     },
     queries: {
+      "news.waiting": () =>
+        sql<[string, string]>("SELECT id, news FROM news ORDER BY rowid")
+          .raw()
+          .all()
+          .map(([id, news]) => ({ id, news: JSON.parse(news) })),
       "push.settled": ({ channel, keys }) =>
         sql<string>(`SELECT key FROM pushes WHERE channel = @channel AND ${AMONG_KEYS} AND settled`)
           .pluck()

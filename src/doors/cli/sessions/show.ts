@@ -1,5 +1,6 @@
 // Sessions and approvals, for people.
 
+import { argumentsOf } from "#src/domain/sessions/transcript-text.ts";
 import type { Approval, Mode, Session, SessionStatus, SpendBreakdown } from "#src/domain/sessions/types.ts";
 import { ago, asText, dollars, duration, oneLine, plural, spaced } from "#src/lib/wording.ts";
 import { type Style, style } from "../terminal/style.ts";
@@ -110,8 +111,9 @@ export function showSessions(sessions: Session[]): string {
 }
 
 /** The call in full: nobody should approve what they were not shown. */
-export function showApproval({ id, session_id, tool, input, reason }: Approval): string {
-  const lines = Object.entries(input as object).map(([key, value]) =>
+export function showApproval(approval: Approval): string {
+  const { id, session_id, tool, reason } = approval;
+  const lines = Object.entries(argumentsOf(approval)).map(([key, value]) =>
     `${style("dim", `${key}:`)} ${asText(value)}`.replaceAll("\n", "\n    "),
   );
   return [
