@@ -10,7 +10,6 @@ import { firesOf } from "./fires.ts";
 import { Problems } from "./problems.ts";
 import { ROUTED_KINDS, Routing } from "./routing.ts";
 import { Timers } from "./timers.ts";
-import { fireWebhooks } from "./webhooks.ts";
 
 runActor<"event-sources">(async (runtime) => {
   const problems = new Problems(runtime);
@@ -67,8 +66,6 @@ runActor<"event-sources">(async (runtime) => {
     handlers: {
       schedule_list: () => timers.list(),
       schedule_run: ({ name }, call) => timers.runNow(name, call),
-      fire_trigger: ({ text, ...trigger }, call) => fireWebhooks(runtime, { ...trigger, texts: [text] }, call),
-      fire_triggers: (input, call) => fireWebhooks(runtime, input, call),
       source_problems: () => configuring.take("config", async () => problems.all),
     },
     signal: ({ topic }) => topic === "config" && configure(),

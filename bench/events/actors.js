@@ -50,5 +50,6 @@ async function subscribe(runtime, { after, count, timed }) {
 
 runActor(async (runtime) => {
   if (workerData.name === "hooks") channel.onmessage = ({ data }) => void subscribe(runtime, data);
-  return { handlers: { fire_trigger: ({ data }) => publish(runtime, data) } };
+  // Any operation of this actor would do to start a stream.
+  return { handlers: { schedule_run: ({ name }) => publish(runtime, JSON.parse(name)) } };
 });

@@ -4,7 +4,7 @@
 import { once } from "node:events";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { ROOT } from "../../test/support/scratch.js";
+import { PACKAGE } from "../../test/support/scratch.js";
 import { textOf } from "../events/texts.js";
 import { inModules } from "./install.js";
 
@@ -22,7 +22,7 @@ const finish = () => process.stdout.write("done\n", () => process.exit(0));
 
 const SYSTEMS = {
   async wakeful() {
-    const { connect, eventRuns, eventsOf, Publisher } = await import(join(ROOT, "dist/client.js"));
+    const { connect, eventRuns, eventsOf, Publisher } = await import(join(PACKAGE, "dist/client.js"));
     const client = connect();
     const { seq } = await client.call("events_head", {});
     const publisher = new Publisher(client, "bench");
@@ -66,7 +66,7 @@ const SYSTEMS = {
   },
   async redis() {
     const client = await load("redis")
-      .createClient({ socket: { host: "127.0.0.1", port: Number(port) } })
+      .createClient({ socket: { path: "redis.sock" } })
       .connect();
     const one = (text) => client.sendCommand(["XADD", "bench", "*", "text", text]);
     return {

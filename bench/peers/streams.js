@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { Scratch, until } from "../../test/support/scratch.js";
+import { PACKAGE, Scratch, until } from "../../test/support/scratch.js";
 import { debianVersion, inDebian } from "./install.js";
 
 /** The network namespace is the benchmark's own, so any port is free. Each run takes the next. */
@@ -24,26 +24,21 @@ async function serve(scratch, file, args, readyText) {
   return server;
 }
 
+/** At its best: on a Unix socket, as Wakeful is, and never pausing for a snapshot or to rewrite its file. */
 const redis = (label, appendfsync) => ({
   name: `Redis Streams ${debianVersion("redis-server")}${label}`,
-  start: (scratch) =>
-    serve(
-      scratch,
-      inDebian("usr/bin/redis-server"),
-      [
-        "--bind",
-        "127.0.0.1",
-        "--port",
-        String(port),
-        "--appendonly",
-        "yes",
-        "--appendfsync",
-        appendfsync,
-        "--save",
-        "",
-      ],
-      "Ready to accept",
-    ),
+  start(scratch) {
+    const settings = {
+      port: "0",
+      unixsocket: "redis.sock",
+      appendonly: "yes",
+      appendfsync,
+      save: "",
+      "auto-aof-rewrite-percentage": "0",
+    };
+    const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]);
+    return serve(scratch, inDebian("usr/bin/redis-server"), args, "ready to accept");
+  },
 });
 
 export const streamSystems = () => ({
@@ -71,8 +66,8 @@ async function startEnd(scratch, system, role, style, count) {
     String(count),
     String(port),
   ];
-  const env = { ...scratch.env, WAKEFUL_PEERS: inDebian("..") };
-  const child = spawn(process.execPath, args, { env, stdio: ["pipe", "pipe", "inherit"] });
+  const env = { ...scratch.env, WAKEFUL_PEERS: inDebian(".."), WAKEFUL_UNDER_TEST: PACKAGE };
+  const child = spawn(process.execPath, args, { cwd: scratch.project, env, stdio: ["pipe", "pipe", "inherit"] });
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
   const nextLine = async () => {
     if ((await lines.next()).done) throw new Error(`the ${system} ${role} end failed`);

@@ -55,7 +55,7 @@ async function startWithBenchActors(scratch) {
 
 async function betweenActors(newHome, quick) {
   const [plain, stuck, large] = [newHome(), newHome(), newHome()];
-  const stream = (scratch, data) => scratch.call("fire_trigger", { name: "bench", data });
+  const stream = (scratch, plan) => scratch.call("schedule_run", { name: JSON.stringify(plan) });
   const count = quick ? 200_000 : 500_000;
   const throughput = (scratch) => async () => count / (await stream(scratch, { count, batch: 1000 })).seconds;
   for (const scratch of [plain, stuck, large]) {

@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { compressSync } from "lz4-napi";
 import { startModel } from "../support/model/index.js";
 import { ROOT, Scratch, until } from "../support/scratch.js";
 import { connectProject, exec, fileOn, gate, settle, shell } from "../support/work.js";
@@ -24,7 +25,8 @@ try {
     await wakeful.call("ask", { prompt, session: prompt, mode, cwd: "/" });
     await until(async () => (await wakeful.call("session_show", { session: prompt })).status === status);
   }
-  await wakeful.call("fire_triggers", { name: "stored", texts: ["één", "二"] });
+  await wakeful.call("fire_triggers", { name: "stored", texts: ["één"] });
+  await wakeful.call("fire_triggers", { name: "stored", blocks: [compressSync("二")] });
   connectProject(wakeful);
   const work_item_id = await fileOn(wakeful, [exec("make", shell("file", "echo made > made.txt")), gate("look")], {
     title: "Stored item",

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { compressSync } from "lz4-napi";
 import { expect, test } from "vitest";
 import { scriptedModel } from "../support/model/vitest.ts";
 import { count, userText } from "../support/sessions.ts";
@@ -39,7 +40,9 @@ test.each(readdirSync(HOMES))("the home in %s opens whole, and its sessions carr
     exit_code: 3,
     output: expect.stringContaining("15000"),
   });
-  expect((await wakeful.events("webhook:stored")).map(({ payload }) => payload.data.text)).toEqual(["één", "二"]);
+  await wakeful.call("fire_triggers", { name: "stored", blocks: [compressSync("new")] });
+  const stored = await wakeful.events("webhook:stored");
+  expect(stored.map(({ payload }) => payload.data.text)).toEqual(["één", "二", "new"]);
   const [item] = await wakeful.call("list_work_items");
   expect(item).toMatchObject({ title: "Stored item", status: "needs_human", pending_gate: "look" });
   expect(await wakeful.call("list_threads", { work_item_id: item.id })).toMatchObject([

@@ -19,9 +19,10 @@ const filter = {
 };
 
 const MAX_FIRES_PER_REQUEST = 100_000;
+const MAX_BLOCKS_PER_REQUEST = 32;
 
 const fire = {
-  handler: "event-sources",
+  handler: "daemon",
   effect: "write",
   output: returns<{ kind: string; count: number }>(),
   callers: "anyone",
@@ -76,20 +77,28 @@ export const eventOperations = {
   fire_triggers: {
     ...fire,
     description: "Fire the trigger webhook:NAME once for each text, in one commit.",
-    input: z.strictObject({
-      name: triggerName,
-      texts: z
-        .array(z.string())
-        .max(MAX_FIRES_PER_REQUEST)
-        // One check of the list costs far less than one for each text.
-        .refine(
-          (texts) => texts.every(({ length }) => length <= MAX_TRIGGER_CHARS),
-          `each may hold ${MAX_TRIGGER_CHARS} characters`,
-        ),
-      event: z.string().max(200).optional().describe("The kind of event that the sender names"),
-      follows: z.string().optional().describe("The id of an earlier request. Unless that was committed, nor is this"),
-      data: triggerData,
-    }),
+    input: z
+      .strictObject({
+        name: triggerName,
+        texts: z
+          .array(z.string())
+          .max(MAX_FIRES_PER_REQUEST)
+          // One check of the list costs far less than one for each text.
+          .refine(
+            (texts) => texts.every(({ length }) => length <= MAX_TRIGGER_CHARS),
+            `each may hold ${MAX_TRIGGER_CHARS} characters`,
+          )
+          .optional(),
+        blocks: z
+          .array(z.unknown().refine(Buffer.isBuffer, "must be bytes, which only the socket carries"))
+          .max(MAX_BLOCKS_PER_REQUEST)
+          .optional()
+          .describe("In place of texts: the same, compressed as the library's Publisher does"),
+        event: z.string().max(200).optional().describe("The kind of event that the sender names"),
+        follows: z.string().optional().describe("The id of an earlier request. Unless that was committed, nor is this"),
+        data: triggerData,
+      })
+      .refine(({ texts, blocks }) => !texts !== !blocks, { path: ["texts"], error: "give either these or blocks" }),
   },
   follow_events: {
     description:
@@ -103,6 +112,7 @@ export const eventOperations = {
       ...filter,
       limit: z.int().min(1).max(100_000).default(10_000),
       wait: z.boolean().default(true),
+      blocks: z.boolean().default(false).describe("Leave compressed runs as they are stored"),
     }),
     output: returns<EventPage>(),
   },

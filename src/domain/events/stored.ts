@@ -41,8 +41,8 @@ export interface EventWrites {
 }
 
 export interface EventQueries {
-  /** Looks at a bounded stretch of the log, so a page may be empty with `more` set. */
-  "events.page"(args: EventFilter & { after: number; limit: number }): EventPage;
+  /** Looks at a bounded stretch of the log, so a page may be empty with `more` set. Blocks are inflated unless asked for. */
+  "events.page"(args: EventFilter & { after: number; limit: number; blocks?: boolean }): EventPage;
   /** The newest runs after `after`, newest first. Where it stops short, `stopped_at` is the `upto` that goes on. */
   "events.latest"(args: Omit<EventFilter, "work_item_id"> & { after: number; upto?: number; limit: number }): {
     runs: RunHead[];

@@ -1,11 +1,11 @@
 import type { Socket } from "node:net";
 import { Refusal } from "#src/lib/errors.ts";
 import { newRequestId } from "#src/lib/ids.ts";
-import { readLines } from "#src/lib/lines.ts";
 import { findHome } from "#src/runtime/install/home.ts";
 import { daemonCommand } from "#src/runtime/install/installation.ts";
 import type { Input, OperationName, Output } from "#src/runtime/operations/index.ts";
 import type { Environment } from "#src/runtime/protocol/callers.ts";
+import { frameOf, readLinesAndFrames } from "#src/runtime/protocol/frames.ts";
 import { messageReader } from "#src/runtime/protocol/replies.ts";
 import { type DaemonMessage, type Hello, MAX_MESSAGE_BYTES, WIRE_VERSION } from "#src/runtime/protocol/wire.ts";
 import { findDaemon, launch } from "./launch.ts";
@@ -35,10 +35,17 @@ export interface RequestOptions {
 }
 
 interface Pending {
-  line: string;
+  request: string | Buffer;
   quickLosses: number;
   resolve(result: never): void;
   reject(error: unknown): void;
+}
+
+function encode(id: string, operation: string, input: unknown): string | Buffer {
+  const lineOf = (input: unknown): string => `${JSON.stringify({ id, operation, input })}\n`;
+  const blocks = (input as { blocks?: unknown } | undefined)?.blocks;
+  if (!Array.isArray(blocks) || blocks.length === 0 || !blocks.every(Buffer.isBuffer)) return lineOf(input);
+  return Buffer.concat([...blocks.flatMap(frameOf), Buffer.from(lineOf({ ...(input as object), blocks: undefined }))]);
 }
 
 /** A connection to the daemon that outlasts its crashes: unanswered requests go again, under the same ids. */
@@ -68,12 +75,12 @@ export class Client {
     };
     return new Promise<Output<Name>>((resolve, reject) => {
       signal?.throwIfAborted();
-      const line = `${JSON.stringify({ id, operation, input })}\n`;
-      if (line.length > MAX_MESSAGE_BYTES) throw new Refusal(413, `a request may hold ${MAX_MESSAGE_BYTES} bytes`);
+      const request = encode(id, operation, input);
+      if (request.length > MAX_MESSAGE_BYTES) throw new Refusal(413, `a request may hold ${MAX_MESSAGE_BYTES} bytes`);
       if (this.#pending.has(id)) throw new Refusal(409, `request ${id} is still open`);
       signal?.addEventListener("abort", cancel);
-      this.#pending.set(id, { line, quickLosses: 0, resolve, reject });
-      if (this.#socket) this.#socket.ref().write(line);
+      this.#pending.set(id, { request, quickLosses: 0, resolve, reject });
+      if (this.#socket) this.#socket.ref().write(request);
       else void this.#connect();
     }).finally(() => signal?.removeEventListener("abort", cancel));
   }
@@ -133,7 +140,10 @@ export class Client {
         daemon: daemonCommand(),
       };
       this.#adopt(socket);
-      socket.write(`${JSON.stringify({ hello })}\n${[...this.#pending.values()].map(({ line }) => line).join("")}`);
+      socket.cork();
+      socket.write(`${JSON.stringify({ hello })}\n`);
+      for (const { request } of this.#pending.values()) socket.write(request);
+      socket.uncork();
     } catch (error) {
       this.#failAll(error);
     } finally {
@@ -147,7 +157,7 @@ export class Client {
     this.#wasStopped = false;
     this.#holdMs = HOLD_MS.crash;
     if (this.#pending.size === 0) socket.unref();
-    readLines(
+    readLinesAndFrames(
       socket,
       Number.POSITIVE_INFINITY,
       messageReader((message) => this.#receive(message)),

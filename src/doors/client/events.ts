@@ -1,8 +1,9 @@
 import type { Input } from "#src/runtime/operations/index.ts";
 import { type EventPage, type EventRun, eventsOf, type LoggedEvent } from "#src/runtime/protocol/event-log.ts";
+import { hasLz4 } from "#src/runtime/protocol/text-block.ts";
 import type { Client } from "./client.ts";
 
-export type EventQuery = Omit<Input<"follow_events">, "wait" | "limit"> & {
+export type EventQuery = Omit<Input<"follow_events">, "wait" | "limit" | "blocks"> & {
   /** Keep waiting at the end of the log. */
   follow?: boolean;
   signal?: AbortSignal;
@@ -38,8 +39,13 @@ export async function* eventRuns(
   { follow = false, signal, onGap = (gap) => process.emitWarning(`wakeful: ${gapText(gap)}`), ...filter }: EventQuery,
 ): AsyncGenerator<EventRun[]> {
   const gapBefore = gapFinder(filter.after ?? 0);
-  for (let after = filter.after; ; ) {
-    const page = await client.call("follow_events", { ...filter, after, wait: follow }, { signal });
+  for (let after = filter.after, blocks = true; ; ) {
+    const page = await client.call("follow_events", { ...filter, after, wait: follow, blocks }, { signal });
+    if (page.runs.some(({ block }) => block) && !hasLz4()) {
+      // The daemon inflates them instead.
+      blocks = false;
+      continue;
+    }
     const gap = gapBefore(page);
     if (gap) onGap(gap);
     if (page.runs.length > 0) yield page.runs;

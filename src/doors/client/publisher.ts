@@ -1,11 +1,27 @@
 import { newRequestId } from "#src/lib/ids.ts";
+import type { Input } from "#src/runtime/operations/index.ts";
+import { groupTexts } from "#src/runtime/protocol/event-log.ts";
+import { hasLz4, toBlock } from "#src/runtime/protocol/text-block.ts";
 import type { Client } from "./client.ts";
 
-/** Larger batches outlive the young generation of the daemon's heaps, and collecting them costs more than they save. */
-const BATCH_CHARS = 256 * 1024;
+/** Each batch costs a sync. Larger ones outlive the heap's young generation, and collecting them costs more. */
+const BATCH_CHARS = 512 * 1024;
+/** A smaller batch costs about the same either way, so a slow stream never loads LZ4 and is stored as plain text. */
+const MIN_COMPRESSED_CHARS = 16 * 1024;
 /** What an event takes beside its text. */
 const ENVELOPE_CHARS = 50;
 const MAX_IN_FLIGHT = 3;
+
+interface Batch {
+  texts: string[];
+  chars: number;
+}
+
+function compressed({ texts, chars }: Batch): Pick<Input<"fire_triggers">, "texts" | "blocks"> {
+  const isWorthIt = chars >= MIN_COMPRESSED_CHARS && hasLz4();
+  const blocks = isWorthIt ? groupTexts(texts, ENVELOPE_CHARS).map(toBlock) : undefined;
+  return blocks?.every(Boolean) ? { blocks } : { texts };
+}
 
 /**
  * Fires one trigger for a stream of texts, in order and once each through any crash. What is added while the daemon
@@ -21,7 +37,7 @@ export class Publisher {
   readonly #trigger: { name: string; data?: unknown };
   readonly #charsBeside: number;
   /** Only the last may have room. */
-  readonly #waiting: { texts: string[]; chars: number }[] = [];
+  readonly #waiting: Batch[] = [];
   /** Oldest first. Each settles after the one before it, and one that was refused stays. */
   readonly #inFlight: { id: string; answered: Promise<void> }[] = [];
 
@@ -57,18 +73,14 @@ export class Publisher {
   #send(): void {
     // A batch with room in it waits for more, unless the daemon would otherwise be idle.
     while (this.#inFlight.length < MAX_IN_FLIGHT && this.#waiting.length > (this.#inFlight.length > 0 ? 1 : 0)) {
-      const { texts } = this.#waiting.shift() as { texts: string[] };
+      const batch = this.#waiting.shift() as Batch;
       const before = this.#inFlight.at(-1);
       const id = newRequestId();
-      const call = this.#client.call(
-        "fire_triggers",
-        { ...this.#trigger, texts, follows: before?.id },
-        { requestId: id },
-      );
+      const call = this.#fire(batch, id, before?.id);
       const answered = Promise.resolve(before?.answered)
         .then(() => call)
-        .then(() => {
-          this.count += texts.length;
+        .then(({ count }) => {
+          this.count += count;
           this.#inFlight.shift();
           this.#send();
         });
@@ -76,5 +88,9 @@ export class Publisher {
       answered.catch(this.#refuse);
       this.#inFlight.push({ id, answered });
     }
+  }
+
+  async #fire(batch: Batch, requestId: string, follows: string | undefined): Promise<{ count: number }> {
+    return this.#client.call("fire_triggers", { ...this.#trigger, ...compressed(batch), follows }, { requestId });
   }
 }

@@ -3,25 +3,31 @@ import { rmSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { type Outcome, Refusal, toOutcome, unwrap } from "#src/lib/errors.ts";
 import { isGeneratedId } from "#src/lib/ids.ts";
-import { readLines } from "#src/lib/lines.ts";
 import type { Core } from "#src/runtime/daemon/core.ts";
 import { OpenCalls } from "#src/runtime/daemon/open-calls.ts";
 import { shouldYieldTo } from "#src/runtime/daemon/upgrade.ts";
 import { daemonSocket } from "#src/runtime/install/home.ts";
 import type { Caller } from "#src/runtime/protocol/callers.ts";
 import type { EventPage } from "#src/runtime/protocol/event-log.ts";
-import { messageLine, pageTexts } from "#src/runtime/protocol/replies.ts";
+import { readLinesAndFrames } from "#src/runtime/protocol/frames.ts";
+import { messageLine, pagePieces } from "#src/runtime/protocol/replies.ts";
 import { type ClientMessage, MAX_MESSAGE_BYTES } from "#src/runtime/protocol/wire.ts";
 import { identify } from "./identity.ts";
 
 const MAX_OPEN_CALLS = 10_000;
 /** A client that leaves this much unread is dropped. It can reconnect, and resume by its cursors. */
 const MAX_UNREAD_BYTES = 4 * MAX_MESSAGE_BYTES;
+const MAX_FRAMES_PER_REQUEST = 1000;
 const CLOSE_DEADLINE_MS = 500;
 
-function send(socket: Socket, ...texts: string[]): void {
+const bytesOf = (frames: Buffer[]): number => frames.reduce((sum, { length }) => sum + length, 0);
+
+function send(socket: Socket, ...pieces: (string | Uint8Array)[]): void {
   if (socket.writableLength > MAX_UNREAD_BYTES) socket.destroy();
-  for (const text of texts) if (socket.writable) socket.write(text);
+  if (!socket.writable) return;
+  socket.cork();
+  for (const piece of pieces) socket.write(piece);
+  socket.uncork();
 }
 
 /** The Unix socket, which the command line, the MCP server and the client library come through. */
@@ -84,7 +90,7 @@ export class SocketDoor {
         );
       });
       if (operation === "follow_events" && "result" in outcome)
-        return send(socket, ...pageTexts(id, outcome.result as EventPage));
+        return send(socket, ...pagePieces(id, outcome.result as EventPage));
       // A call cut short by the stop is left unanswered: its client sends it to the next daemon, or gives up.
       if (!(this.#leaving && "refusal" in outcome)) send(socket, messageLine({ id, ...outcome }));
     };
@@ -95,9 +101,14 @@ export class SocketDoor {
       this.#sockets.delete(socket);
       calls.cancelAll();
     });
-    readLines(socket, MAX_MESSAGE_BYTES, async (line) => {
+    const frames: Buffer[] = [];
+    readLinesAndFrames(socket, MAX_MESSAGE_BYTES, async (piece) => {
       try {
-        await receive(JSON.parse(line));
+        if (typeof piece === "string") {
+          const message = JSON.parse(piece);
+          if (frames.length > 0) message.input.blocks = frames.splice(0);
+          await receive(message);
+        } else if (frames.push(piece) > MAX_FRAMES_PER_REQUEST || bytesOf(frames) > MAX_MESSAGE_BYTES) socket.destroy();
       } catch {
         socket.destroy();
       }

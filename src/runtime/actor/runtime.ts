@@ -6,7 +6,7 @@ import type { Settings } from "#src/runtime/config/schema.ts";
 import type { Input, OperationName, Output } from "#src/runtime/operations/index.ts";
 import type { ActorBoot, DaemonPort, LogLevel } from "#src/runtime/protocol/actors.ts";
 import type { Caller, Environment } from "#src/runtime/protocol/callers.ts";
-import { type NewEvent, type NewRun, toRuns } from "#src/runtime/protocol/event-log.ts";
+import { type NewEvent, toRuns } from "#src/runtime/protocol/event-log.ts";
 import type { Jobs } from "#src/runtime/protocol/jobs.ts";
 import type { Queries, QueryResult, Write } from "#src/runtime/protocol/store.ts";
 
@@ -39,13 +39,8 @@ export class Runtime {
   }
 
   /** Resolves, once all of it is on disk, to what each write returned. Refuses with 507 when the disk is full. */
-  commit(writes: Write[], events: NewEvent[] = []): Promise<unknown[]> {
-    return this.commitRuns(writes, toRuns(events));
-  }
-
-  /** As `commit`, for events that are serialised already. */
-  async commitRuns(writes: Write[], runs: NewRun[]): Promise<unknown[]> {
-    return unwrap(await this.#daemon.commit({ writes, runs }));
+  async commit(writes: Write[], events: NewEvent[] = []): Promise<unknown[]> {
+    return unwrap(await this.#daemon.commit({ writes, runs: toRuns(events) }));
   }
 
   async query<Name extends keyof Queries>(

@@ -9,6 +9,8 @@ import type { Store } from "#src/runtime/store/store.ts";
 const NOTHING_DONE = [400, 403, 404, 409, 413, 422, 429];
 
 function withSortedKeys(_key: string, value: unknown): unknown {
+  // JSON would make a number of each byte.
+  if (Array.isArray(value)) return value.map((item) => (Buffer.isBuffer(item) ? hash("sha256", item) : item));
   if (!isTable(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -1,4 +1,5 @@
 import type { EventPayloads, EventType } from "./event-types.ts";
+import { checkBlock, inflatedBytes, textsOf } from "./text-block.ts";
 
 type TriggerFiredEvent = EventPayloads["triggers.fired"];
 
@@ -24,6 +25,8 @@ export interface NewRun extends Scope {
   prefix?: string;
   /** One JSON payload a line. */
   payloads: string;
+  /** The texts as their publisher compressed them. Within the daemon, `payloads` is then empty. */
+  block?: Uint8Array;
 }
 
 export interface EventRun extends NewRun {
@@ -44,44 +47,52 @@ export interface EventPage {
 /** A longer string would go to the part of the heap that is dearest to collect. */
 const MAX_RUN_CHARS = 64 * 1024;
 
-export function toRuns(events: readonly NewEvent[]): NewRun[] {
-  const runs: NewRun[] = [];
-  let run: NewRun | undefined;
-  for (const { type, session_id, work_item_id, payload } of events) {
-    const kind = type === "triggers.fired" ? payload.kind : undefined;
-    const line = JSON.stringify(payload);
-    if (
-      run?.type === type &&
-      run.kind === kind &&
-      run.session_id === session_id &&
-      run.work_item_id === work_item_id &&
-      run.payloads.length < MAX_RUN_CHARS
-    ) {
-      run.payloads += `\n${line}`;
-      run.count++;
+function canJoin(run: NewRun, next: NewRun): boolean {
+  return (
+    run.type === next.type &&
+    run.kind === next.kind &&
+    run.session_id === next.session_id &&
+    run.work_item_id === next.work_item_id &&
+    run.prefix === next.prefix &&
+    !run.block &&
+    !next.block &&
+    charsOf(run) + charsOf(next) <= MAX_RUN_CHARS
+  );
+}
+
+/** The same events in as few runs as will hold them. */
+export function joinRuns(runs: NewRun[]): NewRun[] {
+  const joined: NewRun[] = [];
+  let last: NewRun | undefined;
+  for (const run of runs) {
+    if (last && canJoin(last, run)) {
+      last.payloads += `\n${run.payloads}`;
+      last.count += run.count;
     } else {
-      run = { type, kind, session_id, work_item_id, count: 1, payloads: line };
-      runs.push(run);
+      last = { ...run };
+      joined.push(last);
     }
   }
-  return runs;
+  return joined;
+}
+
+export function toRuns(events: readonly NewEvent[]): NewRun[] {
+  return joinRuns(
+    events.map(({ type, session_id, work_item_id, payload }) => {
+      const kind = type === "triggers.fired" ? payload.kind : undefined;
+      return { type, kind, session_id, work_item_id, count: 1, payloads: JSON.stringify(payload) };
+    }),
+  );
 }
 
 /** The size of a run's payloads once each has its prefix back. */
-export function charsOf({ count, prefix = "", payloads }: NewRun): number {
-  return count * prefix.length + payloads.length;
+export function charsOf({ count, prefix = "", payloads, block }: NewRun): number {
+  return count * prefix.length + (block ? inflatedBytes(block) : payloads.length);
 }
 
 /** Each event of a run as JSON text, made without parsing its payload. */
-export function eventLines({
-  first_seq,
-  time,
-  type,
-  session_id,
-  work_item_id,
-  prefix = "",
-  payloads,
-}: EventRun): string[] {
+export function eventLines(run: EventRun): string[] {
+  const { first_seq, time, type, session_id, work_item_id, prefix = "", payloads } = run;
   const shared = `,${JSON.stringify({ time, type, session_id, work_item_id }).slice(1, -1)},"payload":${prefix}`;
   return payloads.split("\n").map((line, index) => `{"seq":${first_seq + index}${shared}${line}}`);
 }
@@ -89,30 +100,52 @@ export function eventLines({
 /** What follows `data.text` in a payload. */
 const AFTER_TEXT = "}}";
 
-/** Triggers that are all `model` but for their texts. `data.text` must be its last field, and empty. */
-export function textRuns(model: TriggerFiredEvent, texts: string[]): NewRun[] {
-  const prefix = JSON.stringify(model).slice(0, -`""${AFTER_TEXT}`.length);
-  const runs: NewRun[] = [];
+/** Cuts texts into the groups that each make a run. */
+export function groupTexts(texts: string[], charsBesideEach: number): string[][] {
+  const groups: string[][] = [];
   for (let first = 0, end = 0; first < texts.length; first = end) {
     for (let chars = 0; chars < MAX_RUN_CHARS && end < texts.length; end++)
-      chars += prefix.length + (texts[end] as string).length;
-    // An indented list has a text on each line, and one call is far cheaper than one for each.
-    const lines = JSON.stringify(texts.slice(first, end), null, 1).slice("[\n ".length, -"\n]".length);
-    const payloads = lines.replaceAll(",\n ", `${AFTER_TEXT}\n`) + AFTER_TEXT;
-    runs.push({ type: "triggers.fired", kind: model.kind, count: end - first, prefix, payloads });
+      chars += charsBesideEach + (texts[end] as string).length;
+    groups.push(texts.slice(first, end));
   }
-  return runs;
+  return groups;
 }
 
-function payloadsOf({ prefix, payloads }: NewRun): unknown[] {
-  const lines = payloads.split("\n");
-  if (!prefix) return lines.map((line) => JSON.parse(line));
+/** The `payloads` of triggers that share a prefix. */
+export function textPayloads(texts: string[]): string {
+  // An indented list has a text on each line, and one call is far cheaper than one for each.
+  const lines = JSON.stringify(texts, null, 1).slice("[\n ".length, -"\n]".length);
+  return lines.replaceAll(",\n ", `${AFTER_TEXT}\n`) + AFTER_TEXT;
+}
+
+/** Triggers that are all `model` but for their texts. `data.text` must be its last field, and empty. Refuses a bad block. */
+export function triggerRuns(model: TriggerFiredEvent, texts: string[], blocks: Uint8Array[] = []): NewRun[] {
+  const prefix = JSON.stringify(model).slice(0, -`""${AFTER_TEXT}`.length);
+  const runOf = (count: number, payloads: string, block?: Uint8Array): NewRun => ({
+    type: "triggers.fired",
+    kind: model.kind,
+    count,
+    prefix,
+    payloads,
+    block,
+  });
+  return [
+    ...groupTexts(texts, prefix.length).map((group) => runOf(group.length, textPayloads(group))),
+    ...blocks.map((block) => runOf(checkBlock(block), "", block)),
+  ];
+}
+
+function payloadsOf(run: NewRun): unknown[] {
+  const { prefix, block } = run;
+  const lines = (): string[] => run.payloads.split("\n");
+  if (!prefix) return lines().map((line) => JSON.parse(line));
   const model: TriggerFiredEvent = JSON.parse(`${prefix}""${AFTER_TEXT}`);
   // Copies of the model would share this, and a reader may change what it is given.
-  if (typeof model.data.json === "object") return lines.map((line) => JSON.parse(prefix + line));
-  return lines.map((line) => ({
+  const json = typeof model.data.json === "object" && JSON.stringify(model.data.json);
+  const texts = block ? textsOf(block) : lines().map((line) => JSON.parse(line.slice(0, -AFTER_TEXT.length)));
+  return texts.map((text) => ({
     ...model,
-    data: { ...model.data, text: JSON.parse(line.slice(0, -AFTER_TEXT.length)) },
+    data: json ? { ...model.data, json: JSON.parse(json), text } : { ...model.data, text },
   }));
 }
 

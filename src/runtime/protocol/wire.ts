@@ -1,4 +1,5 @@
-// The daemon's socket carries one JSON message a line. See `src/runtime/protocol/replies.ts` for a page of events.
+// The daemon's socket carries one JSON message a line. Frames before a request are the `blocks` of its input.
+// See `src/runtime/protocol/replies.ts` for a page of events.
 
 import type { Outcome } from "#src/lib/errors.ts";
 import type { Caller, Environment } from "./callers.ts";

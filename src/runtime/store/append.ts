@@ -8,11 +8,11 @@ export function headOf(sql: Sql): number {
 
 export function appendRuns(sql: Sql, runs: NewRun[]): void {
   if (runs.length === 0) return;
-  const insert = sql("INSERT INTO event_runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  const insert = sql("INSERT INTO event_runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
   const now = Date.now();
   let seq = headOf(sql);
-  for (const { count, type, kind, session_id, work_item_id, prefix, payloads } of runs) {
+  for (const { count, type, kind, session_id, work_item_id, prefix, payloads, block } of runs) {
     seq += count;
-    insert.run(seq, count, now, type, kind, session_id, work_item_id, prefix, payloads);
+    insert.run(seq, count, now, type, kind, session_id, work_item_id, prefix, payloads, block);
   }
 }

@@ -1,7 +1,7 @@
 import type { Database, Statement } from "better-sqlite3";
 import { isRefusal, messageOf, Refusal } from "#src/lib/errors.ts";
 import type { Signal } from "#src/runtime/protocol/actors.ts";
-import { type NewEvent, type NewRun, toRuns } from "#src/runtime/protocol/event-log.ts";
+import { joinRuns, type NewEvent, type NewRun, toRuns } from "#src/runtime/protocol/event-log.ts";
 import type { Commit, Queries, QueryArgs, QueryResult, Write } from "#src/runtime/protocol/store.ts";
 import { appendRuns } from "./append.ts";
 import { openDatabase } from "./database.ts";
@@ -112,6 +112,9 @@ export class Store {
       this.#sql("BEGIN IMMEDIATE").run();
       for (const [name, args] of this.#extraWrites.flatMap((writes) => writes())) this.#write(name, args);
       answers = batch.map((pending) => this.#apply(pending, committed));
+      // Last, so that the events of separate commits can share a row.
+      committed.runs = joinRuns(committed.runs);
+      appendRuns(this.#sql, committed.runs);
       this.#sql("COMMIT").run();
     } catch (error) {
       if (this.#database.inTransaction) this.#sql("ROLLBACK").run();
@@ -130,7 +133,6 @@ export class Store {
     try {
       const results = commit.writes.map(([name, args]) => this.#write(name, args));
       const runs = [...commit.runs, ...toRuns(this.#added.events)];
-      appendRuns(this.#sql, runs);
       this.#sql("RELEASE one").run();
       for (const run of runs) committed.runs.push(run);
       for (const signal of this.#added.signals) committed.signals.push(signal);

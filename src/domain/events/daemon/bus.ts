@@ -8,6 +8,7 @@ import type { EventFilter } from "../stored.ts";
 export interface Subscription extends EventFilter {
   after: number;
   limit: number;
+  blocks?: boolean;
   /** Whether to wait at the end of the log for the first event that passes the filter. */
   wait: boolean;
 }

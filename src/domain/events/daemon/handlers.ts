@@ -3,11 +3,12 @@ import { Refusal } from "#src/lib/errors.ts";
 import type { Handlers } from "#src/runtime/actor/handlers.ts";
 import type { Core } from "#src/runtime/daemon/core.ts";
 import { charsOf, eventsOf, type LoggedEvent } from "#src/runtime/protocol/event-log.ts";
+import { fireTriggers } from "./fire.ts";
 
 /** A reply ends early past this, and its reader continues by `after`. */
 const MAX_REPLY_CHARS = 4 * 1024 * 1024;
 
-type Names = "read_events" | "follow_events" | "events_head";
+type Names = "read_events" | "follow_events" | "events_head" | "fire_trigger" | "fire_triggers";
 
 export function eventHandlers({ bus, store }: Core): Pick<Handlers<"daemon">, Names> {
   const sessionId = (session: string | undefined): string | undefined =>
@@ -57,5 +58,7 @@ export function eventHandlers({ bus, store }: Core): Pick<Handlers<"daemon">, Na
     },
 
     events_head: () => ({ seq: store.query("events.head") }),
+    fire_trigger: ({ name, text, data }, call) => fireTriggers(store, { name, texts: [text], data }, call),
+    fire_triggers: (input, call) => fireTriggers(store, input, call),
   };
 }

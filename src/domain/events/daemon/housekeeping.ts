@@ -81,7 +81,7 @@ export function startHousekeeping({ home, store, bus, log, configuration }: Core
 
   store.onCommitted(({ runs }) => {
     // A run costs about as much to count as ten events, and a large one fills the disk like many.
-    for (const { count, payloads } of runs) uncounted += 10 + count + payloads.length / 1024;
+    for (const { count, payloads, block } of runs) uncounted += 10 + count + (block ?? payloads).length / 1024;
     if (runs.some(({ type }) => type === "config.reloaded")) sweepNow();
     else if (uncounted >= EVENTS_PER_TALLY) void tidy();
   });

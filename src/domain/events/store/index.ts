@@ -31,6 +31,7 @@ export const events: Domain<EventWrites, EventQueries> = {
      CREATE TABLE cursors (name TEXT PRIMARY KEY, seq INTEGER NOT NULL, attempts INTEGER NOT NULL) STRICT, WITHOUT ROWID;
      CREATE TABLE tallies (family TEXT, label TEXT, total INTEGER NOT NULL, PRIMARY KEY (family, label)) STRICT, WITHOUT ROWID;`,
     BLOCK_OFFSETS,
+    "ALTER TABLE event_runs ADD COLUMN text_block BLOB",
   ],
   open: ({ sql }) => ({
     writes: {

@@ -1,5 +1,6 @@
-import { charsOf, type EventPage, type EventRun } from "#src/runtime/protocol/event-log.ts";
+import { charsOf, type EventPage, type EventRun, textPayloads } from "#src/runtime/protocol/event-log.ts";
 import type { EventType } from "#src/runtime/protocol/event-types.ts";
+import { textsOf } from "#src/runtime/protocol/text-block.ts";
 import { headOf } from "#src/runtime/store/append.ts";
 import type { Sql } from "#src/runtime/store/domain.ts";
 import type { EventQueries } from "../stored.ts";
@@ -8,6 +9,8 @@ import { isWanted, rangesFor } from "./ranges.ts";
 /** These two bound the time for which one reader holds the daemon's thread. */
 const MAX_ROWS_SCANNED = 4000;
 const MAX_PAGE_CHARS = 1024 * 1024;
+
+type PageQuery = Parameters<EventQueries["events.page"]>[0];
 
 /** Only what the filter needs, since most rows may fail it. */
 type Row = [lastSeq: number, type: EventType, kind: string | null];
@@ -18,18 +21,19 @@ type Rest = [
   item: string | null,
   prefix: string | null,
   payloads: string,
+  block: Buffer | null,
 ];
 
 /** Up to `most` of a run's events that come after `after`: a cursor or a limit may fall inside a run. */
-function runAt(sql: Sql, [lastSeq, type, kind]: Row, after: number, most: number): EventRun {
-  const [count, timeMs, sessionId, workItemId, prefix, whole] = sql<Rest>(
-    "SELECT count, time_ms, session_id, work_item_id, prefix, payloads FROM event_runs WHERE last_seq = ?",
+function runAt(sql: Sql, [lastSeq, type, kind]: Row, { after, blocks }: PageQuery, most: number): EventRun {
+  const [count, timeMs, sessionId, workItemId, prefix, payloads, block] = sql<Rest>(
+    "SELECT count, time_ms, session_id, work_item_id, prefix, payloads, text_block FROM event_runs WHERE last_seq = ?",
   )
     .raw()
     .get(lastSeq) as Rest;
   const skipped = Math.max(0, after - (lastSeq - count));
   const taken = Math.min(count - skipped, most);
-  return {
+  const run: EventRun = {
     first_seq: lastSeq - count + 1 + skipped,
     count: taken,
     time: new Date(timeMs).toISOString(),
@@ -38,17 +42,17 @@ function runAt(sql: Sql, [lastSeq, type, kind]: Row, after: number, most: number
     session_id: sessionId ?? undefined,
     work_item_id: workItemId ?? undefined,
     prefix: prefix ?? undefined,
-    payloads:
-      taken === count
-        ? whole
-        : whole
-            .split("\n", skipped + taken)
-            .slice(skipped)
-            .join("\n"),
+    payloads,
+    block: undefined,
   };
+  const part = (all: string[]): string[] => all.slice(skipped, skipped + taken);
+  if (block && blocks && taken === count) run.block = block;
+  else if (block) run.payloads = textPayloads(part(textsOf(block)));
+  else if (taken < count) run.payloads = part(payloads.split("\n")).join("\n");
+  return run;
 }
 
-export function readPage(sql: Sql, filter: Parameters<EventQueries["events.page"]>[0]): EventPage {
+export function readPage(sql: Sql, filter: PageQuery): EventPage {
   const { after, types, session_id, work_item_id } = filter;
   const scope = `${session_id ? "AND session_id = @session_id" : ""} ${work_item_id ? "AND work_item_id = @work_item_id" : ""}`;
   const rows = sql<Row>(
@@ -68,7 +72,7 @@ export function readPage(sql: Sql, filter: Parameters<EventQueries["events.page"
       next = lastSeq;
       if (!isWanted(types, type, kind)) continue;
 
-      const run = runAt(sql, row, after, room);
+      const run = runAt(sql, row, filter, room);
       runs.push(run);
       room -= run.count;
       chars += charsOf(run);

@@ -8,7 +8,7 @@ import { noteRuns } from "./blocks.ts";
 const MAX_ROWS = 4000;
 const MAX_EVENTS_READ = 10_000;
 
-export const RUN_BYTES = "octet_length(payloads) + coalesce(octet_length(prefix), 0)";
+export const RUN_BYTES = "octet_length(payloads) + coalesce(octet_length(prefix), 0) + coalesce(length(text_block), 0)";
 
 type Row = [lastSeq: number, type: EventType, kind: string | null, count: number, bytes: number];
 type Family = keyof Tallies | "log";
