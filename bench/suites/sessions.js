@@ -31,6 +31,9 @@ export default function run({ quick }) {
     const { pid, keeper_pid } = await scratch.call("daemon_status");
     const pids = [pid, keeper_pid];
     await sleep(restMs);
+    const unused = pssMiB(pids);
+    await scratch.call("permissions_list");
+    await sleep(restMs);
     const idle = pssMiB(pids);
     const cpuBefore = cpuNs(pids);
     await sleep(restMs);
@@ -58,7 +61,8 @@ export default function run({ quick }) {
       if (results.join() !== prompt) throw new Error(`session ${prompt} was told ${results}`);
 
     return [
-      { name: "idle memory, daemon and keeper", value: idle, unit: "MiB", goal: 110, better: "lower", detail: "PSS" },
+      { name: "idle memory, daemon and keeper", value: unused, unit: "MiB", goal: 75, better: "lower", detail: "PSS" },
+      { name: "the same once the turn loop has started", value: idle, unit: "MiB", goal: 75, better: "lower" },
       { name: "idle CPU", value: idleCpu, unit: "%", goal: 0.1, better: "lower", detail: `over ${restMs / 1000} s` },
       {
         name: `memory for each of ${count} waiting sessions`,

@@ -1,7 +1,8 @@
 // What to send to each operation. A key is the operation's name, and after it a word or two for a further case.
 // Each function readies the world, and returns the input. `own` calls as whoever will send it.
 import { makeRepo } from "../../test/support/git.js";
-import { PLAN } from "./world.js";
+import { reach } from "../../test/support/work.js";
+import { GROUP, PLAN } from "./world.js";
 
 /** Operations that no door times, and why. */
 export const EXEMPT = {
@@ -10,6 +11,11 @@ export const EXEMPT = {
   reply_to_thread: "only an item's own worker may call it",
   report_result: "only an item's own worker may call it",
   set_mr_labels: "it waits for GitHub",
+  command_hold: "it lasts as long as its command",
+  pair_phone: "it waits for an ntfy server",
+  ...Object.fromEntries(
+    ["add", "check", "pull", "remove"].map((verb) => [`machine_${verb}`, "it waits for another machine"]),
+  ),
 };
 
 const nothing = () => ({});
@@ -52,6 +58,38 @@ const shell = {
   host_settle: () => ({ seen: true }),
 };
 
+async function armed(world, own) {
+  const { id } = await own("watch", { after_s: 3600 });
+  world.later("unwatch", { id });
+  return id;
+}
+
+export async function heldGroup(world, own) {
+  const group = world.name("held");
+  await world.call("queue_set", { group, parallel: 1, paused: true });
+  await own("command_start", { command: "true", group });
+  world.later("queue_cancel", { group });
+  return group;
+}
+
+const waiting = {
+  watch: () => ({ after_s: 0.01 }),
+  unwatch: async (world, own) => ({ id: await armed(world, own) }),
+  watch_list: nothing,
+  "bash queued": () => ({ command: "true", group: GROUP }),
+  "shell_list of a group": () => ({ group: GROUP }),
+  shell_rerun: async (world) => ({ id: await world.job("true") }),
+  dismiss_failures: async (world) => ({ id: await world.job("false") }),
+  queue_list: nothing,
+  queue_set: () => ({ group: GROUP, parallel: 2 }),
+  queue_wait: () => ({ group: GROUP }),
+  queue_cancel: async (world, own) => ({ group: await heldGroup(world, own) }),
+  schedule_list: nothing,
+  schedule_run: () => ({ name: "yearly" }),
+  machine_list: nothing,
+  unpair_phone: nothing,
+};
+
 const sessions = {
   ask: ({ repo }) => ({ prompt: "Answer", cwd: repo }),
   session_start: ({ repo }) => ({ prompt: "Answer", cwd: repo }),
@@ -76,6 +114,11 @@ const sessions = {
   "session_timeline long": onLong,
   "session_fork long": onLong,
   session_interrupt: async (world) => ({ session: await world.session("Keep busy") }),
+  async session_withdraw(world) {
+    const session = await world.session("Ask me");
+    await world.call("session_send", { session, text: "Never mind" });
+    return { session };
+  },
   async session_resume(world) {
     const session = await world.session("Look around", { mode: "auto", budget_usd: 1e-9 });
     world.later("session_close", { session });
@@ -150,6 +193,11 @@ const items = {
   set_node_overrides: (world) => item(world.filed(), { node_id: "do", effort: "high" }),
   set_work_item_policy: (world) => item(world.filed(), { clear: true }),
   report_progress: (world) => item(world.active(), { task: 1 }),
+  async merge_work_item(world) {
+    const work_item_id = await world.filed("changing", { autostart: true });
+    await reach(world.scratch, work_item_id, "completed");
+    return { work_item_id, squash: true };
+  },
   abandon_work_item: (world) => item(world.filed()),
   archive_work_item: (world) => item(world.ended(), { yes: true }),
   async restore_work_item(world) {
@@ -186,4 +234,4 @@ const review = {
   disconnect_repo: async (world) => ({ repo: await otherRepo(world, true) }),
 };
 
-export const CALLS = { ...shell, ...sessions, ...events, ...admin, ...items, ...review };
+export const CALLS = { ...shell, ...waiting, ...sessions, ...events, ...admin, ...items, ...review };

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { build } from "esbuild";
 import { connectMcp } from "../../test/support/mcp.js";
 import { PACKAGE, ROOT } from "../../test/support/scratch.js";
-import { CALLS, EXEMPT } from "./calls.js";
+import { CALLS, EXEMPT, heldGroup } from "./calls.js";
 import { WEBHOOK_SECRET } from "./world.js";
 
 const EXEMPT_VERBS = {
@@ -38,6 +38,10 @@ const OWN_WORDS = {
   "daemon install": () => [["--dry-run"]],
   "admin init": () => [["--agent", "codex", "--dry-run"]],
   "admin doctor": () => [[]],
+  "admin uninstall": () => [["--dry-run"]],
+  "shell wait": async (world) => [[await world.job("true")]],
+  "queue pause": async (world) => [[await heldGroup(world, world.call)]],
+  "queue resume": async (world) => [[await heldGroup(world, world.call)]],
   "admin hook": () => [[]],
   "admin auth": () => [[]],
 };

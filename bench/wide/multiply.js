@@ -59,6 +59,11 @@ function copyItems({ copy }, item, which) {
   for (const table of ["work_items", "work_states"]) copy(table, `id = '${item}'`, { which, ids: [item] });
 }
 
+function copyJobs({ copy }, job, which) {
+  copy("commands", `id = '${job}'`, { which, ids: [job], set: { ended_ms: "ended_ms - n * 60000" } });
+  copy("jobs", `id = '${job}'`, { which, ids: [job], set: { position: "position + n" } });
+}
+
 /** Each copy's share of the log is a session's events, an item's, single fires, and bursts to make up the rest. */
 function fillLog({ database, column }, { idle, long, completed }, count, longTimes) {
   const runs = (where) => database.prepare(`SELECT * FROM event_runs WHERE ${where} ORDER BY last_seq`).all();
@@ -99,7 +104,7 @@ function fillLog({ database, column }, { idle, long, completed }, count, longTim
   return column("SELECT count(*) FROM event_runs")[0];
 }
 
-/** Adds `count` sessions and as many items, ten commands and receipts for each, and a thousand events. */
+/** Adds `count` sessions and as many items, jobs and ended watches, ten commands and receipts for each, and a thousand events. */
 export function multiply(home, seeds, count) {
   const store = open(home);
   const { database, copy } = store;
@@ -115,6 +120,9 @@ export function multiply(home, seeds, count) {
   copyItems(store, seeds.gated, "n % 100 < 2");
   copy("work_workers", `item_id = '${seeds.completed}'`, { which: "n % 100 > 5", ids: [seeds.completed] });
   copy("documents", `links LIKE '%${seeds.completed}%'`, { ids: [seeds.completed], set: { key: "key || n" } });
+  copyJobs(store, seeds.job, "n % 10 != 0");
+  copyJobs(store, seeds.failed, "n % 10 = 0");
+  copy("watch_results", `id = '${seeds.watch}'`, { ids: [seeds.watch] });
   // Receipts last a week, so half of these are due, as after a week's holiday.
   copy("requests", "id IN (SELECT id FROM requests ORDER BY length(result) DESC LIMIT 10)", {
     set: { id: "salt || id", time_ms: `time_ms - ${14 * DAY_MS} * n / ${count}` },

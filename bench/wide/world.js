@@ -9,6 +9,7 @@ const { agent, call, exec, gate, inTurn, report, shell } = work;
 export const COMMANDS_PER_SESSION = 10;
 export const WEBHOOK_SECRET = "a secret for the benchmark";
 export const PLAN = "docs/plan.md";
+export const GROUP = "nightly";
 
 const WORDS = "The importer retries a failed batch with backoff, and says which rows it had to leave out. ";
 const DOCUMENT = `# Retry the importer\n\n${WORDS.repeat(30)}\n\n## Task 1: Retry\n`;
@@ -32,6 +33,7 @@ const CHAINS = {
     gate("check", { artifact: "plan" }),
     exec("do", agent("do")),
   ],
+  changing: [exec("change", shell("change", "date +%N > changed"))],
   failing: [exec("test", shell("test", "exit 1"))],
 };
 
@@ -45,6 +47,7 @@ export class World {
     world.model = await startModel(script, { keep: false });
     // The copies' spend would otherwise use up the day's budget.
     world.config = `${world.model.config()}[limits]\ndaily_budget_usd = 1e9\n[webhooks.bench]\nsecret = "${WEBHOOK_SECRET}"\n`;
+    world.config += '[[eventsource_timer.crons]]\nname = "yearly"\nschedule = "@yearly"\ncommand = "true"\n';
     const scratch = new Scratch({ config: world.config });
     Object.assign(world, { scratch, repo: scratch.project, call: scratch.call.bind(scratch) });
     work.connectProject(scratch, { [PLAN]: DOCUMENT });
@@ -75,6 +78,13 @@ export class World {
     const { id } = await this.call("ask", { prompt, ...more });
     if (prompt === "Keep busy" || prompt === "Ask me") this.later("session_close", { session: id });
     if (prompt !== "Keep busy") await this.call("session_wait", { session: id });
+    return id;
+  }
+
+  /** A queued command that has ended. */
+  async job(command) {
+    const { id } = await this.call("command_start", { command, group: GROUP });
+    await this.call("queue_wait", { group: GROUP });
     return id;
   }
 
@@ -127,7 +137,11 @@ export class World {
     await this.call("fire_triggers", { name: "burst", texts: Array.from({ length: 500 }, (_, n) => `line ${n}`) });
     const { from, to, files } = await this.call("compare_changes", { work_item_id: gated });
     const file = { from: from.tree, to: to.tree, paths: [files[0]?.path ?? "README.md"] };
-    this.seeds = { file, idle, closed, long, gated, completed, paused: await this.filed("gated", { keep: true }) };
+    const [job, failed] = [await this.job("true"), await this.job("false")];
+    const { id: watch } = await this.call("watch", { after_s: 0.01 });
+    await this.call("shell_wait", { id: watch });
+    const paused = await this.filed("gated", { keep: true });
+    this.seeds = { file, idle, closed, long, gated, completed, paused, job, failed, watch };
   }
 
   async dispose() {
