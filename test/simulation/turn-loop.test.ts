@@ -5,7 +5,7 @@ import { configSchema } from "#src/runtime/config/schema.ts";
 import { eventsOf, toRuns } from "#src/runtime/protocol/event-log.ts";
 import { Store } from "#src/runtime/store/store.ts";
 import { newSession } from "../../actors/turn-loop/machine/create.ts";
-import { decide } from "../../actors/turn-loop/machine/decide.ts";
+import { decide, decideFurther } from "../../actors/turn-loop/machine/decide.ts";
 import { pendingEffects } from "../../actors/turn-loop/machine/effects.ts";
 import { History } from "../../actors/turn-loop/sessions/history.ts";
 import { seeded, simulate } from "./random.ts";
@@ -73,6 +73,14 @@ class World {
       callsNeedChecking: this.checked,
     };
     const next = decide(this.state, [...this.opening, ...inputs], facts);
+    const quickChecks = [...pendingEffects(next.state)].filter(
+      ([key, effect]) => effect.do === "check" && !this.running.has(key) && this.random.chance(0.5),
+    );
+    if (quickChecks.length > 0)
+      decideFurther(
+        next,
+        quickChecks.map(([, effect]) => this.outcomeOf(effect)),
+      );
     if (this.crashesNow()) return this.recover(false);
     const { state, appended } = next;
     await this.store.commit({
