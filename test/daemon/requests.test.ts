@@ -121,6 +121,18 @@ describe("the command line", () => {
     }
   });
 
+  test("points from item to view alone, where that has the verb", async () => {
+    expect((await wakeful.cli(["item", "list"])).stderr).toContain("(Did you mean wakeful view list?)");
+  });
+
+  test("says how to pass an option to the command that it runs", async () => {
+    expect(await wakeful.cli(["run", "echo", "--loud"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("wakeful run -- COMMAND"),
+    });
+    expect((await wakeful.cli(["run", "--", "echo", "--loud"])).stdout).toBe("--loud\n");
+  });
+
   test("does not take an empty argument for one that was left out", async () => {
     expect((await wakeful.cli(["shell", "wait", ""])).stderr).toContain("422");
   });

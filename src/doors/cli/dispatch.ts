@@ -9,8 +9,11 @@ function refuseMisplaced(verbs: readonly Verb[], words: string[]): void {
   const isGroup = (count: number): boolean =>
     paths.some((path) => path.startsWith(`${words.slice(0, count).join(" ")} `));
   const word = words.find((_word, index) => !isGroup(index + 1));
-  const meant = paths.filter((path) => path.endsWith(` ${word}`)).map((path) => `wakeful ${path}`);
-  if (meant.length === 0) return;
+  const found = paths.filter((path) => path.endsWith(` ${word}`));
+  if (found.length === 0) return;
+  // Work items are shown by a group of their own, so `item list` can mean only one of the many lists.
+  const isView = words[0] === "item" && found.includes(`view ${word}`);
+  const meant = (isView ? [`view ${word}`] : found).map((path) => `wakeful ${path}`);
   printNote(`wakeful: unknown command '${word}'\n(Did you mean ${meant.join(", or ")}?)`);
   throw new CommanderError(1, "commander.unknownCommand", "");
 }
@@ -20,5 +23,11 @@ export async function runVerb(verbs: readonly Verb[], words: string[]): Promise<
   const named = words[0] === "--json" ? words.slice(1) : words;
   const asked = verbs.filter(({ path }) => path.split(" ").every((word, index) => word === named[index]));
   if (asked.length === 0) refuseMisplaced(verbs, named);
-  await buildProgram(asked.length > 0 ? asked : verbs, verbs).parseAsync(words, { from: "user" });
+  try {
+    await buildProgram(asked.length > 0 ? asked : verbs, verbs).parseAsync(words, { from: "user" });
+  } catch (error) {
+    const isUnknownOption = error instanceof CommanderError && error.code === "commander.unknownOption";
+    if (isUnknownOption && named[0] === "run") printNote("(If it is your command's, write: wakeful run -- COMMAND…)");
+    throw error;
+  }
 }

@@ -12,7 +12,7 @@ export const shellVerbs: Verb[] = [
     summary: "Run a command that outlives this terminal, and exit with its code",
     arguments: "<command...>",
     flags: {
-      "-d, --detach": { field: "detach", help: "Print its record and return" },
+      "-d, --detach": { field: "detach", help: "Print its id and return" },
       "--pty": { field: "pty", help: "Give it a terminal; Ctrl-] detaches" },
       "--stdin": { field: "keep_stdin", help: "Keep its input open, for this terminal or shell write" },
       "--timeout <seconds>": "timeout_s",
