@@ -57,6 +57,14 @@ test("an exported secret carries over in memory, and after a restart is unset wi
   expect((await bash("true")).note).toBeUndefined();
 });
 
+test("a secret that is cut short or wrapped is masked too", async () => {
+  const { bash } = agent(wakeful, { GITHUB_TOKEN: "ghp_k9Zq3xT7mB2vL5wR8nY1d4Hs6Jc0PfA7uE2g" });
+  const lines = ["cut -c1-20", "cut -c9-", "fold -w 18"].map((cut) => `echo $GITHUB_TOKEN | ${cut}`);
+  const { id, output } = await bash(lines.join("; "));
+  expect(output).toMatch(/^(\[redacted\]\*+\n){3}\*{18}\n\*{4}\n$/);
+  expect((await wakeful.call("shell_read", { id })).output).toBe(output);
+});
+
 test("a file that is copied from masked output does not replace the one with the secret", async () => {
   const { bash, cwd } = agent(wakeful, { API_TOKEN: "copied-token-value" });
   const path = wakeful.write(join(cwd, "settings"), "token=copied-token-value\n");

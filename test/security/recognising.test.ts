@@ -78,7 +78,35 @@ test.for([
 });
 
 test("a secret that JSON would escape is masked in it", () => {
-  expect(redactedJson({ said: ['a "b\\c" d'] }, ['"b\\c"'])).toBe('{"said":["a [redacted] d"]}');
+  expect(redactedJson({ said: ['a "b\\cdefg" d'] }, ['"b\\cdefg"'])).toBe('{"said":["a [redacted] d"]}');
+});
+
+test.for([
+  [`ghp_${RANDOM}`, `token ghp_${RANDOM.slice(0, 10)}...`, "token [redacted]..."],
+  [`ghp_${RANDOM}`, `…${RANDOM.slice(6)}`, "…[redacted]"],
+  [`ghp_${RANDOM}`, `a ghp_${RANDOM.slice(0, 17)}\r\n  nY1 b`, "a [redacted]\r\n  [redacted] b"],
+  [`ghp_${RANDOM}`, `ghp_${RANDOM.slice(0, 17)}\nnext`, "[redacted]\nnext"],
+  [`ghp_${RANDOM}`, "ghp_k9Zq… and ghp_another1Token2"],
+  [`sk-ant-api03-${RANDOM}`, 'key.startsWith("sk-ant-api03-")'],
+  [`https://hooks.example/services/${RANDOM}`, "see https://hooks.example/services/ for more"],
+  ["correct-horse-battery-staple", "correct-horse-battery, 000000000000"],
+  [`eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.${RANDOM}`, "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.other"],
+])("of %s, a piece that gives it away is masked, and no other: %j", ([secret, text, expected = text]) => {
+  expect(redact(text, [secret])).toBe(expected);
+});
+
+test("a secret is masked wherever a line is wrapped in it, and however the reads divide it", () => {
+  const [lengths, breaks] = [fc.integer({ min: 15, max: 20 }), fc.constantFrom("\n", "\r\n", "\n    ")];
+  const property = fc.property(lengths, fc.nat(), breaks, fc.nat(9), fc.nat(60), (length, seed, gap, margin, cut) => {
+    const [secret, at] = [RANDOM.slice(0, length), 1 + (seed % (length - 1))];
+    const text = Buffer.from(`${"-".repeat(margin)}${secret.slice(0, at)}${gap}${secret.slice(at)}-`);
+    const log = new Log(join(folder, "held"), 100_000);
+    const append = masking(log, [secret]);
+    for (const bytes of [text.subarray(0, cut), text.subarray(cut)]) append(bytes);
+    const mask = "[redacted]".padEnd(length, "*");
+    expect(`${log.held}`).toBe(`${"-".repeat(margin)}${mask.slice(0, at)}${gap}${mask.slice(at)}-`);
+  });
+  fc.assert(property, { numRuns: 500, seed: 14 });
 });
 
 test("a log stays as printed and its copy hides just the secrets, however they overlap and the reads divide them", () => {

@@ -1,9 +1,9 @@
 // Which values are secrets, and how they are taken out of text. A mask over an ordinary word would garble source files,
 // so both the name and the value must look the part.
+import { MIN_SECRET_CHARS, merged, SecretFinder } from "./search/finder.ts";
+import { MASK } from "./search/paint.ts";
 
-export const MASK = "[redacted]";
-/** Anything shorter is a placeholder such as `ollama`, or turns up in ordinary text. */
-export const MIN_SECRET_CHARS = 8;
+export { MASK, MIN_SECRET_CHARS };
 
 /** Spares most variables the closer look, which is taken for each command. */
 const WORTH_A_LOOK = /token|secret|pass|pwd|pat(?!h)|cred|key|auth|cookie|salt|webhook|dsn/i;
@@ -113,9 +113,16 @@ export function withPlainMasks(text: string): string {
 }
 
 export function redact(text: string, secrets: readonly string[]): string {
-  // The longest first, so that a secret which holds another is hidden whole.
-  const present = secrets.filter((secret) => text.includes(secret)).sort((a, b) => b.length - a.length);
-  return present.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
+  if (secrets.length === 0) return text;
+  const bytes = Buffer.from(text);
+  const runs = merged(SecretFinder.of(secrets).findIn(bytes));
+  if (runs.length === 0) return text;
+  const masked = runs.map(({ start, end }, index) => {
+    // A wrapped secret keeps its lines.
+    const lines = bytes.toString("latin1", start, end).replace(/[^\r\n\t ][^\r\n]*/g, MASK);
+    return lines + bytes.toString("utf8", end, runs[index + 1]?.start);
+  });
+  return bytes.toString("utf8", 0, runs[0]?.start) + masked.join("");
 }
 
 /** Masks each string before it is escaped, since a secret may hold a quote or a backslash. */

@@ -1,0 +1,124 @@
+import { BoundedMap } from "#src/lib/bounded-map.ts";
+import { extentAt, type Found, type Gram } from "./extent.ts";
+import { MIN_PIECE_BYTES, randomBefore } from "./pieces.ts";
+
+/** Anything shorter is a placeholder such as `ollama`, or turns up in ordinary text. */
+export const MIN_SECRET_CHARS = 8;
+const GRAM_BYTES = 4;
+const FILTER_BITS = 17;
+const MAX_CACHED = 16;
+
+/** 17 bits. The figures are written out, which makes the search much faster. */
+function slotAt(view: DataView, at: number): number {
+  return Math.imul(view.getInt32(at | 0, true), 0x7feb352d) >>> 15;
+}
+
+/** In a secret or a piece, the four bytes that lie two further on or two back are a secret's as well. */
+function isSuspect(view: DataView, filter: Uint8Array, at: number): boolean {
+  if (filter[slotAt(view, at)] === 0) return false;
+  if (at < 2 || at + 6 > view.byteLength) return true;
+  return ((filter[slotAt(view, at - 2)] as number) | (filter[slotAt(view, at + 2)] as number)) !== 0;
+}
+
+/** The first suspect sample from `from` on, or -1. Nearly all time goes here, so it tests four samples with one branch. */
+function nextSuspect(view: DataView, filter: Uint8Array, from: number, step: number): number {
+  const last = (view.byteLength - 4) | 0;
+  const lastOfFour = (last - 3 * step) | 0;
+  for (let at = from | 0; at <= last; ) {
+    for (; at <= lastOfFour; at = (at + 4 * step) | 0) {
+      const two = (filter[slotAt(view, at)] as number) | (filter[slotAt(view, at + step)] as number);
+      if (two | (filter[slotAt(view, at + 2 * step)] as number) | (filter[slotAt(view, at + 3 * step)] as number))
+        break;
+    }
+    for (const end = Math.min(at + 3 * step, last) | 0; at <= end; at = (at + step) | 0) {
+      if (isSuspect(view, filter, at)) return at;
+    }
+  }
+  return -1;
+}
+
+const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
+const finders = new BoundedMap<string, SecretFinder>(MAX_CACHED);
+
+/**
+ * Finds any number of secrets, and the pieces that give one away, in one pass. It reads four bytes at every so many, a
+ * step short enough that one such sample falls within any of them, and looks closer only where a secret has those four.
+ */
+export class SecretFinder {
+  readonly longest: number = 0;
+  readonly #step: number;
+  readonly #filter = new Uint8Array(1 << FILTER_BITS);
+  readonly #grams = new Map<number, Gram[]>();
+  readonly #secrets: Buffer[];
+  #pairs: Uint8Array | undefined;
+
+  /** One command after another has the same secrets. */
+  static of(secrets: readonly string[]): SecretFinder {
+    const key = secrets.join("\0");
+    const finder = finders.get(key) ?? new SecretFinder(secrets);
+    finders.set(key, finder);
+    return finder;
+  }
+
+  private constructor(secrets: readonly string[]) {
+    this.#secrets = [...new Set(secrets)]
+      .map((text) => Buffer.from(text))
+      .filter(({ length }) => length >= MIN_SECRET_CHARS);
+    // Where a line is wrapped, only half of a secret may be in one piece.
+    const halves = this.#secrets.map(({ length }) => Math.max(MIN_SECRET_CHARS, Math.ceil(length / 2)));
+    this.#step = halves.reduce((least, half) => Math.min(least, half), MIN_PIECE_BYTES) - GRAM_BYTES + 1;
+    for (const secret of this.#secrets) {
+      const [random, view] = [randomBefore(secret), viewOf(secret)];
+      this.longest = Math.max(this.longest, secret.length);
+      for (let offset = 0; offset + GRAM_BYTES <= secret.length; offset++) {
+        this.#filter[slotAt(view, offset)] = 1;
+        // A piece has a sample near its random bytes, so words far from those need no closer look.
+        const [from, to] = [Math.max(0, offset + GRAM_BYTES - MIN_PIECE_BYTES), offset + MIN_PIECE_BYTES];
+        const isInside = offset >= this.#step && offset + GRAM_BYTES + this.#step <= secret.length;
+        if (isInside && random[from] === random[Math.min(to, secret.length)]) continue;
+        const [value, gram] = [secret.readInt32LE(offset), { secret, random, offset }];
+        if (!this.#grams.get(value)?.push(gram)) this.#grams.set(value, [gram]);
+      }
+    }
+  }
+
+  /** For each two bytes, as one number, whether they follow each other in a secret. */
+  get pairs(): Uint8Array {
+    if (this.#pairs) return this.#pairs;
+    this.#pairs = new Uint8Array(1 << 16);
+    for (const secret of this.#secrets) {
+      for (let at = 1; at < secret.length; at++) this.#pairs[secret.readUInt16BE(at - 1)] = 1;
+    }
+    return this.#pairs;
+  }
+
+  /** All of them, also those that overlap. */
+  findIn(bytes: Buffer): Found[] {
+    const [view, filter, step] = [viewOf(bytes), this.#filter, this.#step];
+    const found: Found[] = [];
+    for (let at = nextSuspect(view, filter, 0, step); at >= 0; at = nextSuspect(view, filter, at + step, step)) {
+      for (const gram of this.#grams.get(view.getInt32(at, true)) ?? []) {
+        const [last, start] = [found[found.length - 1], at - gram.offset];
+        if (last && last.start <= start && last.end >= start + gram.secret.length) continue;
+        const extent = extentAt(bytes, at, gram);
+        if (extent) found.push(extent);
+      }
+    }
+    return found;
+  }
+}
+
+/** In order, with those that overlap as one. */
+export function merged<Hit extends Found>(hits: Hit[]): (Found & { parts: Hit[] })[] {
+  const runs: (Found & { parts: Hit[] })[] = [];
+  for (const hit of hits.sort((a, b) => a.start - b.start || b.end - a.end)) {
+    const run = runs.at(-1);
+    if (!run || hit.start >= run.end) runs.push({ start: hit.start, end: hit.end, parts: [hit] });
+    else if (hit.end > run.end) {
+      run.end = hit.end;
+      run.parts.push(hit);
+    }
+  }
+  return runs;
+}
