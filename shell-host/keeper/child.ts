@@ -59,8 +59,10 @@ export function environmentOf(launch: Launch, marker: string): Launch["env"] {
   return env;
 }
 
+export const WIDE_PIPE_BYTES = 256 * 1024;
+
 /**
  * Shared by all reads. It is larger than a pipe, so a read is always short, after which libuv moves on to the next
  * command instead of reading on: a flood gets one turn like any other.
  */
-export const READ_BUFFER = Buffer.allocUnsafeSlow(128 * 1024);
+export const READ_BUFFER = Buffer.allocUnsafeSlow(WIDE_PIPE_BYTES + 1);

@@ -130,6 +130,11 @@ function ends(syscall: string, result: number): [number, number] {
 /** Node's own pipes are sockets, on which `> /dev/stderr` fails. */
 export const pipe = (): [reader: number, writer: number] => ends("pipe", c.pipe(out));
 
+/** Where the system cannot or will not, the pipe stays as it is. */
+export function resizePipe(fd: number, bytes: number): void {
+  if (system.libc.F_SETPIPE_SZ) c.fcntl(fd, system.libc.F_SETPIPE_SZ, "int", bytes);
+}
+
 export const socketPair = (): [number, number] => ends("socketpair", c.socketpair(AF_UNIX, SOCK_STREAM, 0, out));
 
 /**

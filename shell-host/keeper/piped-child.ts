@@ -1,18 +1,38 @@
 import { closeSync, openSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import type { Launch } from "../wire/messages.ts";
-import { type Child, type ChildInput, type ChildListener, pipePath, READ_BUFFER, type Start } from "./child.ts";
-import { pipe, socketPair } from "./libc.ts";
+import {
+  type Child,
+  type ChildInput,
+  type ChildListener,
+  pipePath,
+  READ_BUFFER,
+  type Start,
+  WIDE_PIPE_BYTES,
+} from "./child.ts";
+import { pipe, resizePipe, socketPair } from "./libc.ts";
 import { startPlainly } from "./plain-start.ts";
 import { nativeFault, startChild } from "./spawning.ts";
 
 const MAX_REPORT_BYTES = 2 * 1024 * 1024;
+const FLOOD_BYTES = 4 * 1024 * 1024;
 const NOTHING = openSync("/dev/null", "r");
 
 /** The bytes are valid only during the call. */
 function reading(fd: number, writable: boolean, receive: (bytes: Buffer) => void): Socket {
   const onread = { buffer: READ_BUFFER, callback: (length: number) => receive(READ_BUFFER.subarray(0, length)) };
   return new Socket({ fd, writable, onread } as SocketConstructorOpts);
+}
+
+/** A flood gets a wider pipe, and so takes fewer turns. Not every command does, since a user's pipes share one allowance. */
+function readingOutput(fd: number, { log_capacity }: Launch, receive: (bytes: Buffer) => void): Socket {
+  // One read must be small beside the log, or it would overwrite what a follower has yet to see.
+  let untilFlood = log_capacity > FLOOD_BYTES ? FLOOD_BYTES : 0;
+  return reading(fd, false, (bytes) => {
+    if (untilFlood > 0 && untilFlood <= bytes.length) resizePipe(fd, WIDE_PIPE_BYTES);
+    untilFlood -= bytes.length;
+    receive(bytes);
+  });
 }
 
 const startNatively: Start = (launch, marker, listener) => {
@@ -30,7 +50,7 @@ const startNatively: Start = (launch, marker, listener) => {
     for (const fd of opened.splice(0)) if (theirs.includes(fd)) closeSync(fd);
     return {
       pid,
-      output: reading(output, false, listener.output),
+      output: readingOutput(output, launch, listener.output),
       outputPath: pipePath(output),
       ...(input !== undefined && { input: new Socket({ fd: input, readable: false }), inputPath: pipePath(input) }),
       channel: channel === undefined ? undefined : reading(channel, true, listener.report),

@@ -128,5 +128,6 @@ export const linux: System = {
     TIOCSWINSZ: 0x5414,
     NSIG: 65,
     PR_SET_CHILD_SUBREAPER: 36,
+    F_SETPIPE_SZ: 1031,
   },
 };

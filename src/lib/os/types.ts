@@ -69,5 +69,6 @@ export interface System {
     TIOCSWINSZ: number;
     NSIG: number;
     PR_SET_CHILD_SUBREAPER?: number;
+    F_SETPIPE_SZ?: number;
   };
 }
