@@ -16,7 +16,8 @@ const REGISTRIES = [
 ];
 
 /** All that the keeper loads besides its own files, so that it stays small. */
-const KEEPER_MAY_LOAD = /^(shell-host\/(keeper|wire)\/|src\/(lib|domain\/secrets\/search)\/|src\/runtime\/protocol\/callers\.ts$)/;
+const KEEPER_MAY_LOAD =
+  /^(shell-host\/(keeper|wire)\/|src\/(lib|domain\/secrets\/search)\/|src\/runtime\/protocol\/callers\.ts$)/;
 
 /** Only the daemon's main thread opens the database and listens. */
 const MAIN_THREAD_ONLY =

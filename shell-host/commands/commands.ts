@@ -10,6 +10,7 @@ import type { MachineListener, Report } from "../machines/machine.ts";
 import type { Shell } from "../shell.ts";
 import { watchesOfOrder } from "../watches/arming.ts";
 import type { Launch } from "../wire/messages.ts";
+import { maskExported } from "./late-secrets.ts";
 import { NOTICE_TAIL, withNote } from "./notices.ts";
 import { afterEnd, decide, type Effect, type End, hasEnded, type Input, type Transition } from "./state.ts";
 
@@ -208,7 +209,8 @@ export class Commands {
     const { outputs, states, watches } = this.#shell;
     const { record } = command;
     const { shell_report } = given;
-    let end = { ...given, total_bytes: given.total_bytes ?? outputs.describe(command).total_bytes };
+    const total_bytes = given.total_bytes ?? outputs.describe(command).total_bytes;
+    let end = maskExported(record, { ...given, total_bytes }, outputs.folder);
     if (record.remote && end.unstarted) states.leaveDirectory(record, end.terminated ?? "");
     if (shell_report && isForeground(record)) end = withNote(end, states.carry(record, shell_report));
     else if (shell_report && "cut_off" in record.delivery) this.#unclaimed.set(record.command.id, shell_report);

@@ -4,7 +4,7 @@ import type { Command } from "#src/domain/commands/types.ts";
 import type { RemotePlace } from "#src/domain/machines/types.ts";
 import { TRAILER_BYTES } from "#src/domain/output/kept.ts";
 import { SCREEN } from "#src/domain/output/screen.ts";
-import { redact, secretsInCommand } from "#src/domain/secrets/masking.ts";
+import { computesSecret, redact, secretsInCommand, secretsSetBy } from "#src/domain/secrets/masking.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { projectOf } from "#src/lib/git-folders.ts";
 import { resolveDirectory } from "#src/lib/paths.ts";
@@ -94,7 +94,9 @@ function invocationOf(
   if (isLong && input === "pty") {
     throw new Refusal(422, `command: may hold ${MAX_ARGUMENT_BYTES} bytes on a pty; put it in a file`);
   }
-  if (typeof command !== "string" || (mode !== "foreground" && !isLong)) {
+  // Only the launcher reports what was exported.
+  const needsLauncher = mode === "foreground" || isLong || (input !== "pty" && computesSecret(lineOf(order)));
+  if (typeof command !== "string" || !needsLauncher) {
     const start = GIVEN in all ? `${LOAD_DEFINITIONS}; builtin unset __wakeful ${GIVEN}; ` : "";
     const argv = typeof command === "string" ? shell(start + command) : command;
     return { argv: first.length > 0 ? afterShell(first, argv) : argv, cwd, env: { ...all, ...own, PWD: cwd } };
@@ -153,8 +155,8 @@ export async function plan(id: string, order: Order, call: Call, parts: Shell): 
   const { mode, input, notify, timeout_s, is_check, name, group, attempt = 1, previous } = order;
   const identity = identityOf(caller);
   const line = lineOf(order);
-  // An agent knows what it spelled out itself, so that is kept only from the record.
-  const withSpelled = [...secrets, ...secretsInCommand(line.slice(0, MAX_ARGUMENT_BYTES))];
+  const scanned = line.slice(0, MAX_ARGUMENT_BYTES);
+  const withSpelled = [...secrets, ...secretsInCommand(scanned)];
   if (isTrusted(caller)) parts.outputs.noteSecrets(withSpelled);
   const invocation = remote
     ? remoteInvocation(order, setting)
@@ -181,7 +183,9 @@ export async function plan(id: string, order: Order, call: Call, parts: Shell): 
       ahead: foreground && !sandbox,
       timeout_ms: timeout_s && timeout_s * 1000,
       log_capacity,
-      ...(isTrusted(caller) ? { secrets: [], secrets_in_copy: withSpelled } : { secrets }),
+      ...(isTrusted(caller)
+        ? { secrets: [], secrets_in_copy: withSpelled }
+        : { secrets: [...secrets, ...secretsSetBy(scanned)] }),
       watch_input: input !== "empty" && Boolean(order.watch_input),
       paced: order.paced,
     },

@@ -3,7 +3,7 @@ import { rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { idFromRequest } from "#src/lib/ids.ts";
-import { agent, filesHolding } from "../shell/support.ts";
+import { agent, filesHolding, GATE } from "../shell/support.ts";
 import { connectMcp } from "../support/mcp.js";
 import { agentScratch, bash, runs } from "../support/sessions.ts";
 import { scratch, sharedScratch, until } from "../support/wakeful.ts";
@@ -55,6 +55,46 @@ test("an exported secret carries over in memory, and after a restart is unset wi
     note: expect.stringMatching(/no longer set.*DATABASE_URL.*NPM_TOKEN/),
   });
   expect((await bash("true")).note).toBeUndefined();
+});
+
+test.for([
+  ["spells it out", "export NPM_TOKEN=late-1a-value", {}],
+  ["loads a file", ". ./vars", { background: true }],
+  ["reads a file", 'NPM_TOKEN="$(cat token)"', { background: true }],
+  ["computes it", "export NPM_TOKEN=$(rev nekot)", {}],
+  ["computes it and prints much", "seq 400000; export NPM_TOKEN=$(rev nekot)", {}],
+  ["computes it in the background", "export NPM_TOKEN=`rev nekot`; sleep 0.05", { background: true }],
+])("a secret is not stored where the command that prints it %s", async ([, setting, input]) => {
+  const { bash, cwd, ended } = agent(wakeful);
+  const files = { vars: "export NPM_TOKEN=late-1a-value", token: "late-1a-value\n", nekot: "eulav-a1-etal\n" };
+  for (const [name, text] of Object.entries(files)) wakeful.write(join(cwd, name), text);
+  const { id } = await bash(`${setting}; echo got $NPM_TOKEN`, input);
+  await ended(id);
+  expect((await wakeful.call("shell_read", { id, tail: 1 })).output).toBe("got [redacted]***\n");
+  expect(filesHolding(wakeful.home, "late-1a-value")).toEqual([]);
+});
+
+test("a secret that the person's command computes stays whole for them alone", async () => {
+  const command = "export OWN_TOKEN=$(echo eulav-b2-etal | rev); echo $OWN_TOKEN";
+  const { id, output } = await wakeful.call("bash", { command });
+  await wakeful.call("bash", { command: "unset OWN_TOKEN" });
+  expect(output).toBe("late-2b-value\n");
+  expect((await agent(wakeful).call("shell_read", { id })).output).toBe("[redacted]***\n");
+  expect(JSON.stringify(await wakeful.events())).not.toContain("late-2b");
+});
+
+test("a watch on older output masks what its owner has exported since", async () => {
+  const { bash, call, cwd, nextNotices, open } = agent(wakeful);
+  wakeful.write(join(cwd, "token"), "late-3c-value\n");
+  const { id } = await bash(`cat token; ${GATE}`, { background: true });
+  await bash("export NPM_TOKEN=$(cat token)");
+  await call("watch", { id, output: "value|redacted" });
+  expect((await nextNotices())[0].text).toMatch(/\n\[redacted\]$/);
+  open();
+});
+
+test("source code that a line only mentions is not masked in its output", async () => {
+  expect((await agent(wakeful).bash("echo 'login(token=user_token) export default'")).output).toContain("user_token");
 });
 
 test("a secret that is cut short or wrapped is masked too", async () => {

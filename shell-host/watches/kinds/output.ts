@@ -6,6 +6,7 @@ import { createContext, Script } from "node:vm";
 import type { OutputSource } from "#src/domain/commands/types.ts";
 import { KeptOutput } from "#src/domain/output/kept.ts";
 import { type Matches, type MatchQuery, matchLines } from "#src/domain/output/matching.ts";
+import { redact } from "#src/domain/secrets/masking.ts";
 import { awakeSince } from "#src/lib/clock.ts";
 import { duration } from "#src/lib/wording.ts";
 import type { LiveCommand } from "../../commands/commands.ts";
@@ -43,7 +44,8 @@ function matchInline(query: MatchQuery): Matches | undefined {
 
 const sizeOf = (source: OutputSource): number => KeptOutput.with(source, ({ total }) => total);
 
-export const output: Probe<"output"> = async function* (watch, { commands, outputs, pacing, runtime }, signal, ended) {
+export const output: Probe<"output"> = async function* (watch, shell, signal, ended) {
+  const { commands, outputs, pacing, runtime, states } = shell;
   const command = ended ?? (await commands.find(watch.subject as string));
   const { log_capacity } = command.record;
   let { position = 0, missed_bytes = 0 } = watch.progress ?? {};
@@ -64,7 +66,9 @@ export const output: Probe<"output"> = async function* (watch, { commands, outpu
       const matches =
         (Math.min(behind, log_capacity) <= INLINE_BYTES && matchInline(query)) ||
         (await runtime.job("output.match", query, POOL_MS));
-      const { count, lines, matched_to, total } = matches;
+      const { count, matched_to, total } = matches;
+      // Its owner may have exported a secret since that was printed.
+      const lines = matches.lines.map((line) => redact(line, states.secretsOf(watch.owner)));
       position = matches.next_offset;
       missed_bytes += matches.missed_bytes;
       const isWorthSaving = performance.now() > saveAt;

@@ -8,11 +8,13 @@ import {
   isCredentialFile,
   isCredentialName,
 } from "#src/domain/secrets/credential-files.ts";
+import { projectOf } from "#src/lib/git-folders.ts";
 import { isDirectory, isWithin, physicalPath, statOf } from "#src/lib/paths.ts";
 import { shellWord } from "#src/lib/shell-words.ts";
 import { type ToolUse, traceCall } from "./calls.ts";
 import { accessesIn } from "./denials.ts";
 import { keepingCommits, namesShownByGit, placeForPaths } from "./git-output.ts";
+import { pathPatterns } from "./path-patterns.ts";
 import type { CommandAction } from "./shell/actions.ts";
 
 const MAX_LISTING_MS = 20_000;
@@ -43,9 +45,14 @@ export function withheldNote(files: string[]): string {
   return `[Left out as credential files: ${named}${more}. To read one needs approval.]`;
 }
 
-export function readsCredentialFile(command: string, cwd: string): boolean {
+/** With `allow`, only a file that one of those rules names counts. */
+export function readsCredentialFile(command: string, cwd: string, allow?: string[]): boolean {
+  const rules = allow && pathPatterns(allow, "allow", "read", physicalPath(projectOf(cwd)));
+  const counts = (path: string): boolean =>
+    isCredentialFile(path) &&
+    (rules?.some((rule) => rule.covers(path) && rule.namesCredentials(credentialPlaces())) ?? true);
   return accessesIn(traceCall({ tool: "bash", input: { command } }, cwd, [])).some(
-    ({ use, path }) => use === "read" && path && statOf(path)?.isFile() && isCredentialFile(physicalPath(path)),
+    ({ use, path }) => use === "read" && path && statOf(path)?.isFile() && counts(physicalPath(path)),
   );
 }
 

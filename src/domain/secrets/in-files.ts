@@ -1,12 +1,12 @@
 // The secrets that are kept in files, so that they can be masked where a program prints them.
 import { readdirSync, readFileSync, type Stats } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { BoundedMap } from "#src/lib/bounded-map.ts";
 import { gitFoldersOf, projectOf } from "#src/lib/git-folders.ts";
 import { statOf } from "#src/lib/paths.ts";
 import { isCredentialName } from "./credential-files.ts";
-import { secretsInSettings } from "./masking.ts";
+import { secretsInSettings, secretsInVariables } from "./masking.ts";
 
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_CACHED = 2000;
@@ -16,19 +16,22 @@ const LOGINS = [".config/gh/hosts.yml", ".aws/credentials", ".npmrc", ".pypirc",
 /** What people write for a value that does not matter, and then repeat in their source. */
 const PLACEHOLDER =
   /^(?:dev|test|local|change|your|example|dummy)[a-z]*(?:[_-][a-z]+)*$|^(?:password|secret|admin)[123]*$/i;
+/** A file that a line loads: `source FILE`, `. FILE`, `NAME=$(cat FILE)` or `NAME=$(< FILE)`. */
+const LOADED = /(?:(?<![\w./-])(?:source|\.) +|\b(\w+)="?\$\((?:cat +|< *))(?:"([^"\n]+)"|'([^'\n]+)'|([^\s;&|)]+))/g;
+const MAX_LOADED = 20;
 
 const cache = new BoundedMap<string, { version: string; found: string[] }>(MAX_CACHED);
 
 /** Asked for each command, so a path is read again only when it has changed. */
-function cached(path: string, read: (stats: Stats) => string[]): string[] {
+function cached(path: string, read: (stats: Stats) => string[], key = path): string[] {
   const stats = statOf(path);
   if (!stats) return [];
   const version = `${stats.ino} ${stats.ctimeMs} ${stats.size}`;
-  const known = cache.get(path);
+  const known = cache.get(key);
   if (known?.version === version) return known.found;
   try {
     const found = read(stats);
-    cache.set(path, { version, found });
+    cache.set(key, { version, found });
     return found;
   } catch {
     // What we may not read, no command can print.
@@ -37,11 +40,22 @@ function cached(path: string, read: (stats: Stats) => string[]): string[] {
 }
 
 function secretsIn(path: string): string[] {
-  return cached(path, (stats) =>
-    stats.isFile() && stats.size <= MAX_FILE_BYTES
-      ? secretsInSettings(readFileSync(path, "utf8")).filter((value) => !PLACEHOLDER.test(value))
-      : [],
-  );
+  return cached(path, (stats) => secretsInSettings(textOf(path, stats)).filter((value) => !PLACEHOLDER.test(value)));
+}
+
+const textOf = (path: string, stats: Stats): string =>
+  stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path, "utf8") : "";
+
+/** Those that a command line loads from files into variables. */
+export function secretsLoadedBy(line: string, cwd: string, userHome = homedir()): string[] {
+  return [...line.matchAll(LOADED)].slice(0, MAX_LOADED).flatMap(([, name, ...quoted]) => {
+    const path = resolve(
+      cwd,
+      quoted.join("").replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/)/, () => userHome),
+    );
+    if (!name) return secretsIn(path);
+    return cached(path, (stats) => secretsInVariables({ [name]: textOf(path, stats).trim() }), `${name}\0${path}`);
+  });
 }
 
 /** Those of files that agents read unasked, such as the token in a remote's URL that `git remote -v` prints. */

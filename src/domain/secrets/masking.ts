@@ -28,6 +28,7 @@ const ASSIGNMENT = /(?<![\w-])([\w-]{1,80})=(?:'([^'\n]*)'|"([^"$`\\\n]*)"|([^\s
 const PARAMETER = /[;?& ](?:password|pwd|AccountKey|SharedAccessKey|(?:access_)?token|api_?key)=([^\s;&"']+)/gi;
 /** A line of a `.env`, INI or YAML file. npm puts a registry before the name. */
 const SETTING = /^[ \t]*(?:export +|\/\/\S+:)?([\w.-]+)[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(.*?)(?: #.*)?$)/gm;
+const EXPORTS = /\bexport (?:'[^'\n]*'|"[^"\n]*"|[^\n;&|])*/g;
 const OPTION = /(?<![\w-])(--[\w-]{1,80}|Bearer) +([^\s"'$`\\;&|<>(){}-][^\s"'$`\\;&|<>(){}]*)/g;
 
 /** Between underscores and in capitals, whether it was `npm_config_authToken` or `--api-key`. */
@@ -98,6 +99,18 @@ export function secretsInCommand(line: string): string[] {
     secretsUnder(name === "Bearer" ? "TOKEN" : name, values.join("")),
   );
   return [...named, ...secretsInUrls(line).filter((secret) => !secret.includes("$"))];
+}
+
+/** Those of them that are safe to mask in its output. `token=user_token` may as well be source code that it looks for. */
+export function secretsSetBy(line: string): string[] {
+  const exports = line.match(EXPORTS)?.join("\n") ?? "";
+  return [...secretsInCommand(exports), ...secretsInCommand(line).filter(looksRandom)];
+}
+
+/** Whether it exports a secret that only running it can tell, as `export TOKEN=$(vault read …)` does. */
+export function computesSecret(line: string): boolean {
+  const names = (line.match(EXPORTS) ?? []).flatMap((words) => words.match(/\w+(?=="?(?:\$\(|`))/g) ?? []);
+  return names.some((name) => SECRET_NAME.test(partsOf(name)) || DOUBTFUL_NAME.test(partsOf(name)));
 }
 
 /** Whether a variable is better kept off the disk. That holds for a password too short to mask as well. */
