@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { awaitThere, describeSite, GPU } from "./setup.ts";
 
 describeSite("copying the project", { config: `${GPU}sync = true\ncwd = "~/my app"\n` }, (world) => {
@@ -186,6 +186,13 @@ describeSite("copying the project", { config: `${GPU}sync = true\ncwd = "~/my ap
       note: expect.stringContaining("build/CMakeCache.txt names that folder"),
     });
     expect((await ended(id)).output).toBe("edited during the build");
+  });
+
+  test("a file that is deleted while the project is sent holds nothing up", async () => {
+    for (const name of ["fleeting", "lasting"]) wakeful.write(name, name);
+    const rsync = wakeful.program("rsync", 'rm fleeting; exec /usr/bin/rsync "$@"');
+    onTestFinished(() => rmSync(rsync));
+    expect(await output("[ -e fleeting ] || cat lasting")).toBe("lasting");
   });
 
   test("a name that looks like a comment or an option is sent", async () => {

@@ -7,8 +7,14 @@ import { environmentForSsh, faultIn, sshCommand } from "../link/ssh.ts";
 
 const MARK = "wakeful-rsync-begins";
 const SILENCE_S = 300;
-/** Some files vanished before they were read. */
-const VANISHED = 24;
+const [PARTIAL, VANISHED] = [23, 24];
+
+/** Whether files were deleted since they were listed, and nothing else failed. macOS has no --ignore-missing-args. */
+function haveOnlyVanished(code: unknown, stderr: string): boolean {
+  const faults = stderr.match(/^rsync: .*/gm);
+  const isGone = (line: string): boolean => / link_stat .*\(2\)$/.test(line);
+  return code === VANISHED || (code === PARTIAL && faults !== null && faults.every(isGone));
+}
 
 /** The far side of a transfer, in rsync's arguments. It is the folder that `rsync` below was given. */
 export const THERE = "there:.";
@@ -30,7 +36,7 @@ export async function rsync(link: Link, folder: string, cwd: string, paths: stri
       [shell, `--timeout=${SILENCE_S}`, ...common, ...args],
       options,
       (error, stdout, stderr) => {
-        if (!error || error.code === VANISHED) resolve(stdout);
+        if (!error || haveOnlyVanished(error.code, stderr)) resolve(stdout);
         else reject(refusalFor(link, error.code === "ENOENT", stderr));
       },
     );
