@@ -99,7 +99,7 @@ test.skipIf(whyNoSlurm())(
       while (!isOver) {
         const job = { n: jobs.length, on, code: random.pick([0, 0, 3, 77]) };
         const printing = `for i in $(seq ${LINES}); do echo ${job.n}.$i; sleep 0.${random.below(6)}; done`;
-        const command = `echo ${job.n} >>~/starts; ${printing}; exit ${job.code}`;
+        const command = `echo ${job.n} >>~/starts; ${printing}; echo ${job.n} >>~/ends; exit ${job.code}`;
         jobs.push(job);
         try {
           job.id = (await persistently("command_start", { command, on }, { requestId: `job-${job.n}` })).id;
@@ -123,8 +123,12 @@ test.skipIf(whyNoSlurm())(
     await site.run("for name in n1 n2; do scontrol update NodeName=$name State=RESUME; done 2>/dev/null; :");
     await lanes;
 
-    const starts = site.read("starts").trim().split("\n");
-    const slurmLog = site.read("../slurm/slurmctld.log");
+    const [starts, ends] = ["starts", "ends"].map((name) => site.read(name).trim().split("\n"));
+    const slurmLog = ["slurmctld", "n1", "n2"].map((name) => site.read(`../slurm/${name}.log`)).join("");
+    const cancelled = (pattern) => [...slurmLog.matchAll(pattern)].map(([, job_id]) => job_id);
+    // A killed controller forgets its last steps. A node then refuses an id that it has had, or ends a job that is unknown.
+    const dropped = cancelled(/(?:Could not launch job |Orphan (?:JobId|StepId)=)(\d+)/g);
+    expect(dropped, "only Slurm cancels").toEqual(expect.arrayContaining(cancelled(/REQUEST_KILL_JOB JobId=(\d+)/g)));
     const told = (await wakeful.events("shell.watch_exit")).map(({ payload }) => payload.command_id);
     expect(starts.length, "starts").toBe(new Set(starts).size);
     for (const { n, on, id, code, end, refusal } of jobs) {
@@ -135,12 +139,11 @@ test.skipIf(whyNoSlurm())(
       if (refusal) continue;
       expect(told.filter((each) => each === id).length, about).toBe(1);
       expect(whole.startsWith(end.output), about).toBe(true);
-      // A killed controller loses its newest jobs and gives out their ids again, and a node then cancels the job of that id.
-      const cancelled = `REQUEST_KILL_JOB JobId=${end.scheduler?.job_id} `;
-      if (end.scheduler?.state === "CANCELLED") expect(slurmLog.includes(cancelled), about).toBe(true);
-      else if (end.status === "stopped") expect([on, starts.includes(`${n}`)], about).toEqual(["cluster", false]);
+      const wasDropped = dropped.includes(end.scheduler?.job_id) && !ends.includes(`${n}`);
+      if (end.status === "stopped")
+        expect(on === "cluster" && (wasDropped || !starts.includes(`${n}`)), about).toBe(true);
       else if (end.status === "indeterminate")
-        expect(doomed.has(id) || /sbatch/.test(end.terminated), about).toBe(true);
+        expect(doomed.has(id) || wasDropped || /sbatch/.test(end.terminated), about).toBe(true);
       else expect([end.status, end.exit_code, end.output], about).toEqual(["exited", code, whole]);
     }
     console.log(counts);

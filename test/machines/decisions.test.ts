@@ -112,7 +112,10 @@ test.for([
   });
 });
 
-test("Slurm's word alone is no success", () => {
+test("Slurm's word alone is no success, and does not undo one", () => {
+  const exit = { code: 0, cause: "exited", leftovers: [] };
+  expect(endOfTask({}, { state: "CANCELLED", exit })).toMatchObject({ status: "exited", exit_code: 0 });
+  expect(endOfTask({}, { state: "CANCELLED", exit: { ...exit, code: 143 } }).status).toBe("stopped");
   expect(endOfTask({}, { state: "COMPLETED", has_begun: true }).status).toBe("indeterminate");
 });
 

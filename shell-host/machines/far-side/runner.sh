@@ -193,6 +193,11 @@ carry_out_orders() {
   done
 }
 
+# Slurm says so on a job's stderr before it signals, and its signal may end the command before it reaches this process.
+is_ended_by_slurm() {
+  [[ $stderr_start ]] && tail -c +$((stderr_start + 1)) "$stderr" | tail -c 65536 | grep -qaF "*** JOB $SLURM_JOB_ID ON "
+}
+
 # Runs the command in the present folder, and leaves its exit code in `code`.
 supervise() {
   local pid total lost left known beat=0 looks=0 signal each part line deadline_ms
@@ -240,6 +245,7 @@ supervise() {
   [[ $total ]] || { measure; total=$TOTAL; }
   [[ $left ]] || ! kill -0 -- "-$pid" || left=$(family "$id" $$)
   for each in $left; do identify "$each" && known+=" $each:$START"; done
+  is_ended_by_slurm && cause=${cause:-signalled}
   [[ $side_tree ]] && share_results return_results
   write_exit "$code" "${cause:-exited}" "$total" "$lost" "$known"
 }
@@ -309,6 +315,7 @@ case $1 in
     # Slurm writes why it ended a job to the job's own stderr.
     stdout=$(readlink /proc/$$/fd/1) stderr=$(readlink /proc/$$/fd/2)
     [[ $stdout -ef $folder/slurm.$SLURM_JOB_ID || ! -f $stdout ]] || copy=$stdout
+    [[ -f $stderr ]] && stderr_start=$(wc -c <"$stderr")
     task=$folder/task.${SLURM_ARRAY_TASK_ID:-only}
     mkdir "$task" || ((SLURM_RESTART_COUNT > 0)) || exit
     cd "$task" || exit

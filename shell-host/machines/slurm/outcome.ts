@@ -45,6 +45,8 @@ export function endOfTask(record: RemoteRecord, { state, reason, node, has_begun
   });
   const asked = record.stop_asked?.reason;
   if (exit?.cause === "timed_out") return run as End;
+  // A controller that crashes may forget that a job has ended, and then cancel it.
+  if (exit?.cause === "exited" && !afterSignal(exit.code).signal && state !== "OUT_OF_MEMORY") return run as End;
   switch (state) {
     case "TIMEOUT":
       return ended("timed_out", "it reached Slurm's time limit");
