@@ -59,6 +59,7 @@ test(`memory, descriptors, threads, disk, tables and folders level off over ${MI
     fires: fires.length,
     items: items.length,
     kib_per_item,
+    ...load.counts,
   });
   for (const [key, [, , middle, , last]] of resources) expect.soft(last, key).toBeLessThanOrEqual(middle * TOLERANCE);
   // A small leak hides in the total, but not in its own table or folder.

@@ -3,24 +3,29 @@
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { events, sessionUpdates } from "../../dist/client.js";
+import { git } from "../support/git.js";
 import { scriptedModel } from "../support/model/vitest.ts";
+import { Site, whyNoSsh } from "../support/site.js";
 import { scratch } from "../support/wakeful.ts";
 import { connectProject, exec, fileOn, settle, shell } from "../support/work.js";
+import { Desk } from "./desk.ts";
 import { Night } from "./night.ts";
 
 const SESSIONS = 4;
 const HOSTS = 2;
 /** How many steps each lane takes in one shift. */
-const SHIFT = { turns: 8, hostCommands: 15, fires: 30, items: 1, nights: 1 };
+const SHIFT = { turns: 8, hostCommands: 15, fires: 30, items: 1, nights: 1, desks: 1 };
 const LIMITS = "[limits]\nidle_wakes_per_minute = 100000\n[permissions]\nmode = 'auto'\n";
+const MACHINE = '[machines.gpu]\nssh = "box"\nsync = true\n';
 
 export class Load {
   stopping = false;
   /** What was acknowledged. */
   acknowledged = { fires: [], messages: [], results: [], items: [] };
   #made = 0;
+  #merges = 0;
 
   /** It runs flat out until `finish`. With `soaking` it works only in shifts, and closes each session after a while. */
   static async start(random, { config = "", prepare = (_wakeful) => {}, soaking = false } = {}) {
@@ -32,12 +37,17 @@ export class Load {
       contextWindow: 30_000,
       price: { input: 0, output: 0 },
     });
-    load.wakeful = scratch({ config: `${load.model.config("anthropic")}\n${LIMITS}\n${config}` });
+    load.wakeful = scratch({ config: `${load.model.config("anthropic")}\n${LIMITS}\n${MACHINE}\n${config}` });
     prepare(load.wakeful);
     load.truth = join(load.wakeful.root, "truth");
     mkdirSync(load.truth);
     connectProject(load.wakeful);
+    if (whyNoSsh()) console.warn(`The load has no other machine: ${whyNoSsh()}.`);
+    const site = whyNoSsh() ? undefined : await Site.start();
+    onTestFinished(() => site?.dispose());
+    site?.admit(load.wakeful);
     load.night = new Night(load.wakeful, random);
+    load.desk = await Desk.open(load.wakeful, new URL(load.model.url).port);
     load.lanes = [
       ...Array.from({ length: SESSIONS }, (_, lane) => [() => load.#converse(`s${lane}`), SHIFT.turns]),
       ...Array.from({ length: HOSTS }, (_, lane) => {
@@ -46,6 +56,8 @@ export class Load {
       }),
       [() => load.night.runQueue(), SHIFT.nights],
       [() => load.night.runWatches(), SHIFT.nights],
+      ...(site ? [[() => load.night.runRemote(site), SHIFT.nights]] : []),
+      ...load.desk.steps.map((step) => [step, SHIFT.desks]),
       [() => load.#fire(), SHIFT.fires],
       [() => load.#walkItem(), SHIFT.items],
     ];
@@ -74,7 +86,7 @@ export class Load {
 
   #reply({ text, tools }) {
     if (tools.length === 0 || text.includes("replaced by a summary, which")) return "A summary.";
-    if (!text.includes("[job")) return "Noted.";
+    if (!text.includes("[job")) return this.desk.replyTo(text) ?? "Noted.";
     const calls = [false, true].map((background) => ({
       name: "bash",
       input: { command: this.#command(), background },
@@ -114,18 +126,33 @@ export class Load {
   }
 
   async #walkItem() {
-    const nodes = ["a", "b"].map((id) => exec(id, shell("run", this.#command(0))));
+    const change = `change-${this.#made++}`;
+    const nodes = ["a", "b"].map((id) => exec(id, shell("run", `echo ${change} >${id}; ${this.#command(0)}`)));
     const id = await fileOn(this.wakeful, nodes);
     const { title: chain, status, stop_kind, stop_reason } = await settle(this.wakeful, id);
     this.acknowledged.items.push({ status, stop_kind, stop_reason });
-    if (status !== "completed") await this.wakeful.call("cancel_work_item", { work_item_id: id, reason: "lost" });
+    if (status === "completed") await this.#merge(id, change);
+    else await this.wakeful.call("cancel_work_item", { work_item_id: id, reason: "lost" });
     await this.wakeful.call("archive_work_item", { work_item_id: id, yes: true });
     rmSync(join(this.wakeful.home, "chains", `${chain}.yaml`));
+  }
+
+  async #merge(work_item_id, change) {
+    const { wakeful } = this;
+    const inProject = (...args) => git(wakeful.project, ...args);
+    const before = inProject("rev-parse", "main");
+    const { commit } = await wakeful.call("merge_work_item", { work_item_id, squash: this.random.chance(0.5) });
+    expect(inProject("rev-list", "--first-parent", `${before}..main`), "merged once").toBe(commit);
+    expect([inProject("show", "main:a"), wakeful.read("b")]).toEqual([change, `${change}\n`]);
+    expect(inProject("status", "--porcelain", "--untracked-files=no"), "the checkout follows").toBe("");
+    expect(inProject("for-each-ref"), "tidied up").not.toContain(work_item_id.slice(0, 6));
+    this.#merges++;
   }
 
   async finish() {
     this.stopping = true;
     await this.running;
+    expect(await this.desk.editor.quit()).toBe(0);
   }
 
   async #noticesOf(session) {
@@ -146,7 +173,7 @@ export class Load {
 
     const commands = new Map();
     const tokens = new Set();
-    for (const { payload } of log["shell.started"].filter((event) => event.payload.command.includes("echo ran"))) {
+    for (const { payload } of log["shell.started"].filter((event) => event.payload.command.includes("said-"))) {
       const command = await wakeful.call("shell_read", { id: payload.command_id });
       const token = /said-(t\d+)/.exec(command.command)[1];
       const [ran, code, ...more] = (wakeful.read(join(this.truth, token)) ?? "").split("\n").filter(Boolean);
@@ -207,8 +234,13 @@ export class Load {
       messages: messages.length,
       fires: fires.length,
       items: items.length,
-      ...this.night.counts,
+      ...this.counts,
     };
+  }
+
+  /** Of the rounds that are checked as they end. */
+  get counts() {
+    return { merges: this.#merges, ...this.night.counts, ...this.desk.counts };
   }
 
   /** The commands that a session was told were running. */

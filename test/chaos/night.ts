@@ -1,20 +1,20 @@
-// Queues and watches for the mixed load. Each round is checked as it ends, against what its commands wrote down.
+// Queues, watches and another machine for the mixed load. Each round is checked as it ends, against what its commands wrote down.
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { expect } from "vitest";
 import { until } from "../support/wakeful.ts";
 
-const PATIENCE_MS = 300_000;
+export const PATIENCE_MS = 300_000;
 
 export class Night {
-  counts = { jobs: 0, watches: 0 };
+  counts = { jobs: 0, watches: 0, remote: 0 };
   #rounds = 0;
 
   constructor(wakeful, random) {
     this.wakeful = wakeful;
     this.random = random;
-    [this.queuer, this.watcher] = ["queuer", "watcher"].map((hostId) => wakeful.connect({ door: "mcp", hostId }));
+    for (const hostId of ["queuer", "watcher", "traveller"]) this[hostId] = wakeful.connect({ door: "mcp", hostId });
   }
 
   /** Takes a host's notices, as its server does, until it is owed nothing more. */
@@ -101,14 +101,34 @@ export class Night {
     const { status } = await wakeful.call("shell_wait", { id: started.id, timeout_s: 300 });
     const about = JSON.stringify({ watches, told, status });
     server.close();
-    expect(told.map(({ subject }) => subject).sort(), `told once: ${about}`).toEqual(
-      watches.map(({ id }) => id).sort(),
-    );
+    // A call that a crash held up until its command had ended tells of its watches itself.
+    const owed = watches.filter((watch) => !started.watches.includes(watch) || watch.status === "armed");
+    expect(told.map(({ subject }) => subject).sort(), `told once: ${about}`).toEqual(owed.map(({ id }) => id).sort());
     for (const { attributes } of told) {
       const mayEndFirst = attributes.kind === "idle" || (attributes.kind === "output" && status !== "exited");
       if (!mayEndFirst) expect(attributes.status, about).toBe("met");
     }
     rmSync(`${wakeful.project}/${name}`);
     this.counts.watches += watches.length;
+  }
+
+  /** Two overlapping commands, each on its own version of the project. No death on this side may touch them. */
+  async runRemote(site) {
+    const { traveller, wakeful } = this;
+    const [jobs, owed] = [[], []];
+    for (const pause of [0.5, 0]) {
+      const [version, code] = [`v${this.#rounds++}`, this.random.below(4)];
+      wakeful.write("version", version);
+      const command = `echo ${version} >>~/starts; sleep ${pause}; cat version; exit ${code}`;
+      const { id, ended_at } = await traveller.call("bash", { command, on: "gpu", background: true });
+      if (!ended_at) owed.push(id);
+      jobs.push({ id, status: "exited", exit_code: code, output: version });
+    }
+    const told = await this.#notices(traveller);
+    expect(await Promise.all(jobs.map(({ id }) => wakeful.call("shell_read", { id })))).toMatchObject(jobs);
+    expect(told.map(({ subject }) => subject).sort(), "told once").toEqual(owed.sort());
+    expect(site.read("starts").match(/v\d+/g).sort(), "started once").toEqual(jobs.map(({ output }) => output).sort());
+    site.write("starts", "");
+    this.counts.remote += jobs.length;
   }
 }

@@ -40,7 +40,7 @@ export async function openEditor(wakeful, env = {}) {
       of(kind)
         .map(({ content }) => content.text ?? "")
         .join(""),
-    question: () => until(() => questions.shift(), "a question"),
+    question: (timeoutMs?) => until(() => questions.shift(), "a question", timeoutMs),
     create: (more?) => agent.request("session/new", { ...place, ...more }),
     load: (sessionId, method = "session/load") => agent.request(method, { ...place, sessionId }),
     prompt: (sessionId, ...blocks) =>

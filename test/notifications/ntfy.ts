@@ -51,9 +51,9 @@ export async function ntfyServer({ token } = {}) {
       if (child.kill("SIGKILL")) await once(child, "exit");
     },
     access: (...words) => execFileSync(NTFY, ["access", "--config", config, ...words], { env, stdio: "pipe" }),
-    async messages(topic) {
+    async messages(topic, since = "all") {
       const headers = token ? { authorization: `Bearer ${token}` } : {};
-      const text = await (await fetch(`${url}/${topic}/json?poll=1`, { headers })).text();
+      const text = await (await fetch(`${url}/${topic}/json?poll=1&since=${since}`, { headers })).text();
       return text.split("\n").flatMap((line) => (line ? JSON.parse(line) : []));
     },
   };
