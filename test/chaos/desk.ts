@@ -67,7 +67,7 @@ export class Desk {
   async #undoContained() {
     const { wakeful, repo } = this;
     const prompt = this.#promptFor(
-      { name: "write", input: { path: "edited", content: "new\n" } },
+      { name: "edit", input: { path: "edited", old_string: "old", new_string: "new" } },
       bash(`echo >${wakeful.project}/escaped; : </dev/tcp/127.0.0.1/${this.port} && >online; rm gone; echo ran >>made`),
     );
     const { id: session } = await this.inRepo.call("ask", { prompt, mode: "contained" });
@@ -76,6 +76,7 @@ export class Desk {
     this.#expectRanOnce(join(repo, "made"), results[1]);
     expect([join(wakeful.project, "escaped"), join(repo, "online")].filter(existsSync), about).toEqual([]);
 
+    if (!results[0].includes("Outcome unknown")) expect(wakeful.read(join(repo, "edited")), about).toBe("new\n");
     const changes = () => git(repo, "status", "--porcelain");
     const contents = () => ["edited", "gone", "made"].map((name) => wakeful.read(join(repo, name)));
     const [changed, left] = [changes().match(/\w+$/gm) ?? [], contents()];

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { preload } from "../events/support.ts";
 import { git, makeRepo, writeFiles } from "../support/git.js";
 import { agentScratch, awaitFile, background, bash, count } from "../support/sessions.ts";
 import { until } from "../support/wakeful.ts";
@@ -169,6 +170,28 @@ test("odd files come back exactly, and no credential, large or ignored file is c
   expect([...readFileSync(join(root, "data.bin"))]).toEqual([0, 255, 1]);
   await undo("--redo");
   expect([readlinkSync(join(root, "lib")), wakeful.read("file/in")]).toEqual(["../outside", "in\n"]);
+});
+
+test("a crash in the middle of an edit or an undo leaves no stray file", async () => {
+  const { wakeful, turn } = await project({ "a.txt": LINES, "b.txt": LINES });
+  const crashing = join(wakeful.root, "crashing");
+  preload(
+    wakeful,
+    `const fs = require("fs"), { renameSync } = fs;
+     fs.renameSync = (from, to) => {
+       if (!String(to).endsWith(".txt") || !fs.existsSync("${crashing}")) return renameSync(from, to);
+       fs.rmSync("${crashing}");
+       process.kill(process.pid, "SIGKILL");
+     };
+     require("module").syncBuiltinESMExports();`,
+  );
+  const status = () => [wakeful.read(crashing), git(wakeful.project, "status", "--short")];
+  wakeful.write(crashing, "");
+  await turn(edit("a.txt", "one", "ONE"), edit("b.txt", "one", "ONE"));
+  expect(status()).toEqual([undefined, " M b.txt"]);
+  wakeful.write(crashing, "");
+  await wakeful.call("session_undo", { session: "work" });
+  expect(status()).toEqual([undefined, ""]);
 });
 
 test("the record outlasts a crash, covers a background command, is closed to agents, and goes with its session", async () => {

@@ -1,12 +1,11 @@
 // Undo and redo. All is worked out first, what it replaces is kept, and only then is a file written.
-import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import type { UndoResult } from "#src/domain/sessions/changes.ts";
 import { messageOf, Refusal } from "#src/lib/errors.ts";
 import { isWithin, physicalPath } from "#src/lib/paths.ts";
 import { plural } from "#src/lib/wording.ts";
-import { inherit } from "../files/save.ts";
+import { draftOf, inherit } from "../files/save.ts";
 import type { ChangeRecord, Rewrite } from "./record.ts";
 import { isCovered, runsByFile, uncoveredIn, without } from "./revert.ts";
 import type { FileChange } from "./scan.ts";
@@ -76,9 +75,10 @@ async function planWithout(
 async function writeVersion(versions: Versions, path: Path, content: Content, umask: number): Promise<void> {
   const bytes = versions.bytesOf(content) as Buffer;
   const old = versions.stat(path);
-  const draft = versions.onDisk(join(dirname(path), `.wakeful-${randomUUID().slice(0, 8)}.tmp`));
+  const draft = versions.onDisk(draftOf(path));
   fs.mkdirSync(versions.onDisk(dirname(path)), { recursive: true, mode: 0o777 & ~umask });
   try {
+    fs.rmSync(draft, { force: true });
     if (content.mode === LINK_MODE) fs.symlinkSync(bytes, draft);
     else {
       const keepsMode = old?.isFile() && gitModeOf({ ...content, mode: old.mode }) === gitModeOf(content);

@@ -1,6 +1,10 @@
+import { unlink } from "node:fs/promises";
 import type { Cleanup } from "#src/domain/sessions/state.ts";
 import { isRefusal } from "#src/lib/errors.ts";
+import { physicalPath } from "#src/lib/paths.ts";
 import { retry, THROUGH_RESTART } from "#src/lib/retry.ts";
+import { draftOf } from "../files/save.ts";
+import { locate } from "../files/target.ts";
 import type { Job } from "./job.ts";
 
 async function carryOut({ loop, session, caller, signal }: Job, cleanup: Cleanup): Promise<void> {
@@ -12,6 +16,11 @@ async function carryOut({ loop, session, caller, signal }: Job, cleanup: Cleanup
     case "close_subagent":
       await runtime.call("session_close", { session: cleanup.id }, { signal });
       return;
+    case "remove_draft": {
+      const { path } = locate(cleanup.path, caller, physicalPath(runtime.home), "write");
+      // The write may have failed for the same cause.
+      return unlink(draftOf(path)).catch(() => {});
+    }
     case "release": {
       const { id, root_id } = session.state;
       const { survivors } = await runtime.call("shell_release", {}, { caller, signal });

@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
-import { closeSync, constants, mkdirSync, openSync, renameSync, type Stats, statSync } from "node:fs";
+import { closeSync, constants, mkdirSync, openSync, renameSync, rmSync, type Stats, statSync } from "node:fs";
 import { access, type FileHandle, open, rm } from "node:fs/promises";
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { assertOpened } from "#src/domain/files/text-files.ts";
 import { Refusal } from "#src/lib/errors.ts";
+import { idFromRequest } from "#src/lib/ids.ts";
 import { copyAttributes } from "#src/lib/os/attributes.ts";
 import { descriptorPath } from "#src/lib/os/linux.ts";
 import { statOf } from "#src/lib/paths.ts";
@@ -53,6 +53,10 @@ export async function inherit(draft: FileHandle, path: string | Buffer, old: Sta
   return hasOwner && hasAttributes;
 }
 
+/** Where a file's new content is written first. The name follows from the file's, so that a crash leaves no stray. */
+export const draftOf = (path: string): string =>
+  join(dirname(path), `.wakeful-${idFromRequest(basename(path), 8)}.tmp`);
+
 /** A crash or a full disk leaves the old content or the new. With `onlyAlike`, false if more than that would differ. */
 async function replace(
   path: string,
@@ -61,7 +65,8 @@ async function replace(
   umask: number,
   onlyAlike: boolean,
 ): Promise<boolean> {
-  const draft = `${dirname(path)}/.wakeful-${randomUUID().slice(0, 8)}.tmp`;
+  const draft = draftOf(path);
+  rmSync(draft, { force: true });
   const file = await open(draft, "wx", old ? 0o600 : 0o666 & ~umask);
   let isPlaced = false;
   try {

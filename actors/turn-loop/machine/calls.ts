@@ -174,6 +174,8 @@ export function abandonCalls(draft: Draft, why: string): void {
 export function recoverCalls(draft: Draft): void {
   for (const open of openCallsOf(draft)) {
     if (open.stage !== "running" || canRepeat(open.call.name)) continue;
+    const path = ["write", "edit"].includes(open.call.name) && argument(open.call, "path");
+    if (typeof path === "string") draft.state.cleanups.push({ do: "remove_draft", path });
     fail(
       draft,
       open,

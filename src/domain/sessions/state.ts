@@ -31,7 +31,11 @@ export type Phase =
   | { is: "closed" };
 
 /** What is left to do outside the store after an interruption or a close. Each is safe to repeat. */
-export type Cleanup = { do: "stop_command"; id: string } | { do: "close_subagent"; id: string } | { do: "release" };
+export type Cleanup =
+  | { do: "stop_command"; id: string }
+  | { do: "close_subagent"; id: string }
+  | { do: "remove_draft"; path: string }
+  | { do: "release" };
 
 /** How another actor sets up a session that works for it. */
 export interface Brief {
