@@ -178,12 +178,16 @@ send_messages() {
 
 # The rest is what requests call.
 
-# Starts a runner that waits for its command on descriptor 5, and leaves when that is closed.
+# Starts a runner that waits for its command on descriptor 5, and leaves when that is closed. Unless the command is
+# there already, it first lets a quick one before it have the processor. Nothing ever arrives on descriptor 8.
 start_runner() {
   exec 5>&-
   waiting="$*"
   ((++drafted))
-  exec 5> >(exec setsid "$BASH" --norc "$STORE/$RUNNER_NAME" "$1" "$drafts/$drafted" "$2" "$3" >/dev/null)
+  exec 5> >(
+    for _ in 1 2 3 4 5; do read -t 0 || read -t 0.003 -u 8; done
+    exec setsid "$BASH" --norc "$STORE/$RUNNER_NAME" "$1" "$drafts/$drafted" "$2" "$3" >/dev/null 8>&-
+  )
 }
 
 # Hands command $1, with settings $2 and script $3, to a runner of the kind that the rest describe.
@@ -275,6 +279,6 @@ printf '%s' "$BOUNDARY"
 exec 2>/dev/null
 exec 9> >(exec 9>/proc/self/fd/0; send_messages; kill $$)
 sender=$!
-exec >/dev/null
+exec >/dev/null 8<> <(:)
 trap 'kill $sender; rm -rf "$drafts"' EXIT
 while read -r -t "$SILENCE_S" size && read -r -t 600 -N "$size" request; do eval "$request"; done
