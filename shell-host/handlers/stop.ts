@@ -67,7 +67,7 @@ async function sweep(shell: Shell, records: CommandRecord[], markers: string[] =
         .sweep(record)
         .catch((error): Swept => {
           // A machine that is out of reach must not keep the rest from being stopped.
-          if (!isRefusal(error) || error.code !== UNREACHABLE) throw error;
+          if (!isRefusal(error, UNREACHABLE)) throw error;
           return { stopped: [], survivors: record.leftovers?.map(({ pid }) => pid) ?? [] };
         }),
     ),

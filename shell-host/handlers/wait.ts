@@ -129,7 +129,7 @@ export async function reportOf(
     await runtime.commit([...writes, ...taking, receipt(call, reply)]);
     return reply;
   } catch (error) {
-    if (!isRefusal(error) || error.code !== 409 || !result.is_unseen) throw error;
+    if (!isRefusal(error, 409) || !result.is_unseen) throw error;
     return reportOf(shell, await runtime.query("watch.get", id), call);
   }
 }
@@ -170,7 +170,7 @@ export async function waitForOne(
   // For an agent, a queue's name stands for the watch on its own commands there.
   const sought = isGroup ? batchId(caller.owner, given) : given;
   const { armed, result } = await findWatchFor(shell, caller, sought).catch((error) => {
-    if (!isRefusal(error) || error.code !== 404) throw error;
+    if (!isRefusal(error, 404)) throw error;
     throw new Refusal(404, `no command has the id ${given}, and no watch; see wakeful shell list, or shell_list`);
   });
   if (input.until !== undefined || input.offset || input.unwatch) {

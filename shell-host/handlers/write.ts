@@ -34,7 +34,7 @@ async function deliver(shell: Shell, live: LiveCommand, bytes: Buffer, eof: bool
       return await shell.machineOf(live.record).write(command.id, key, bytes, eof);
     }
   } catch (error) {
-    if (!isRefusal(error) || error.code !== 409) throw error;
+    if (!isRefusal(error, 409)) throw error;
     if (!hasEnded(live)) {
       throw new Refusal(
         error.reason === INPUT_FULL ? 429 : 409,

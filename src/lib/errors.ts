@@ -17,9 +17,10 @@ export class Refusal extends Error implements RefusalData {
   }
 }
 
-/** Goes by name, because each bundle has its own copy of the class. */
-export function isRefusal(error: unknown): error is Refusal {
-  return error instanceof Error && error.name === "Refusal";
+/** With `codes`, only one of those counts. It goes by name, because each bundle has its own copy of the class. */
+export function isRefusal(error: unknown, ...codes: readonly number[]): error is Refusal {
+  if (!(error instanceof Error) || error.name !== "Refusal") return false;
+  return codes.length === 0 || codes.includes((error as Refusal).code);
 }
 
 export function messageOf(error: unknown): string {

@@ -7,7 +7,6 @@ import type { OpenCall } from "#src/domain/sessions/state.ts";
 import type { ToolResult } from "#src/domain/sessions/transcript.ts";
 import { watchLine } from "#src/domain/watches/describe.ts";
 import { isRefusal, Refusal } from "#src/lib/errors.ts";
-import { retry, THROUGH_RESTART } from "#src/lib/retry.ts";
 import { clip } from "#src/lib/wording.ts";
 import type { OperationName } from "#src/runtime/operations/index.ts";
 import { seenInShell } from "../files/seen-in-shell.ts";
@@ -18,6 +17,7 @@ import { endsTurn, isOffered, isServerTool, mayChangeFiles, operationTools, spli
 import { onlyReads } from "./check.ts";
 import { callerFor } from "./confinement.ts";
 import type { Job } from "./job.ts";
+import { callFor } from "./job.ts";
 import { guidesTouchedBy } from "./workplace.ts";
 
 const MAX_RESULT_CHARS = 100_000;
@@ -58,9 +58,8 @@ async function outputOf(
   if (isServerTool(name)) return loop.servers.call(placeOf(job), name, input, signal);
 
   const { input: args, wantsSleep } = splitSleep(name, input);
-  const call = (): Promise<unknown> =>
-    loop.runtime.call(name as OperationName, args as never, { caller: callerFor(job, confinement), requestId, signal });
-  const payload = await retry(call, { ...THROUGH_RESTART, signal });
+  const options = { caller: callerFor(job, confinement), requestId };
+  const payload: unknown = await callFor(job, name as OperationName, args as never, options);
   if (FILE_TOOLS.includes(name)) {
     const { output, ...rest } = payload as ToolOutput;
     return { text: output, is_error: false, ...rest };

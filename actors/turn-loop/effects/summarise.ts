@@ -6,14 +6,13 @@ import type { Message } from "#src/domain/sessions/transcript.ts";
 import { textOf } from "#src/domain/sessions/transcript-text.ts";
 import { watchLine } from "#src/domain/watches/describe.ts";
 import { localDay } from "#src/lib/clock.ts";
-import { retry, THROUGH_RESTART } from "#src/lib/retry.ts";
 import { oneLine } from "#src/lib/wording.ts";
 import { workingWindow } from "../machine/context.ts";
 import { CHARS_PER_TOKEN } from "../machine/draft.ts";
 import { budgetStop } from "../machine/limits.ts";
 import { handoverText, PIECE_SYSTEM, pieceRequest, SUMMARY_REQUEST } from "../prompts.ts";
 import { ModelError, type ModelRequest } from "../providers/model.ts";
-import { type Job, meterStop } from "./job.ts";
+import { callFor, type Job, meterStop } from "./job.ts";
 import { bothEnds, fitNewest } from "./quotes.ts";
 import { modelOf, send } from "./request.ts";
 
@@ -120,15 +119,9 @@ async function summarise(job: Job): Promise<string> {
   return summariseInPieces(job, messages, folding);
 }
 
-async function outstandingOf({ loop, caller, signal }: Job): Promise<string[]> {
-  const commands = await retry(() => loop.runtime.call("shell_running", {}, { caller, signal }), {
-    ...THROUGH_RESTART,
-    signal,
-  });
-  const watches = await retry(() => loop.runtime.call("watch_list", {}, { caller, signal }), {
-    ...THROUGH_RESTART,
-    signal,
-  });
+async function outstandingOf(job: Job): Promise<string[]> {
+  const commands = await callFor(job, "shell_running", {});
+  const watches = await callFor(job, "watch_list", {});
   const lines = [
     ...commands.map(
       ({ id, command, watched }) =>

@@ -14,7 +14,7 @@ import { changedFiles, GitError, rebase, type Start } from "../git/index.ts";
 import { leaveOutOfBranch } from "../git/leave-out.ts";
 import { publish } from "../git/publish.ts";
 import type { Conflict } from "../git/start.ts";
-import { documentOf } from "../items/documents.ts";
+import { documentOf, includesCode } from "../items/documents.ts";
 import { findRepo } from "../repos/registry.ts";
 import { checksOfRollup, checksOfRuns, judgeChecks } from "./checks.ts";
 import { ForgeError } from "./gh.ts";
@@ -159,7 +159,7 @@ async function leftCodeOut({ item, checkout }: Poll, { headRefOid }: PullRequest
   // Commits that others added on GitHub may never have been fetched. They lie on top of what we last pushed.
   const merged = (await git.commitOf(headRefOid)) ?? (await git.commitOf(pushedRef(checkout)));
   if (!merged || (await git.isAncestor(branchRef(checkout), merged))) return false;
-  return (await changedFiles(checkout, merged)).some((path) => !Object.values(item.documents).includes(path));
+  return includesCode(item, await changedFiles(checkout, merged));
 }
 
 async function afterMerge(target: ForgeTarget, poll: Poll, pull: PullRequest): Promise<RoundEnd> {

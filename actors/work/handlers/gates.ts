@@ -6,7 +6,7 @@ import type { Call } from "#src/runtime/actor/handlers.ts";
 import type { Write } from "#src/runtime/protocol/store.ts";
 import { needsDocument, pendingGate } from "../engine/gates.ts";
 import type { Input } from "../engine/inputs.ts";
-import { type Document, documentOf } from "../items/documents.ts";
+import { type Document, documentOf, includesCode } from "../items/documents.ts";
 import { catchUpWithWorktree, refuseUncommittable, restoreWorktree } from "../items/hand-work.ts";
 import type { Extras } from "../items/items.ts";
 import { loadPolicy } from "../policy/file.ts";
@@ -40,7 +40,7 @@ async function commitApproved(work: Work, item: WorkItem, claim: Parameters<type
   if (meanwhile.length > 0) throw changedSince(item, meanwhile);
   const tested = item.node_runs.at(-1)?.end_sha;
   const changed = tested ? await filesBetween(item, checkout, tested, approved) : [];
-  return changed.some((path) => !Object.values(item.documents).includes(path));
+  return includesCode(item, changed);
 }
 
 export async function approveGate(

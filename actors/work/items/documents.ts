@@ -16,6 +16,11 @@ export function documentPath({ branch }: WorkItem, kind: string): string {
   return `.engineering/${kind.replace(/y$/, "ie")}s/${basename(branch)}.md`;
 }
 
+/** Whether any of these paths is not one of the item's documents. */
+export function includesCode({ documents }: WorkItem, paths: string[]): boolean {
+  return paths.some((path) => !Object.values(documents).includes(path));
+}
+
 /** Whether it is a plain file, reached through no symbolic link: an agent could point one at anything. */
 export function isPlainFile(root: string, path: string): boolean {
   const file = join(root, path);

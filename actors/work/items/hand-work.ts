@@ -7,6 +7,7 @@ import { repoGit } from "../git/checkout.ts";
 import { type Checkout, changedFiles, commitLeftovers, GitError, isIntact, prepareWorktree } from "../git/index.ts";
 import { isMergedInto, ownBase } from "../git/start.ts";
 import type { Work } from "../work.ts";
+import { includesCode } from "./documents.ts";
 
 /** Makes a deleted worktree and branch again, from the last commit that is known. The setup then runs again too. */
 export async function restoreWorktree(work: Work, item: WorkItem): Promise<void> {
@@ -23,7 +24,7 @@ async function requireWorkKept(item: WorkItem, checkout: Checkout, base: string,
   const git = repoGit(checkout);
   if (!known || !(await git.commitOf(known)) || (await git.isAncestor(known, head))) return;
   const hasCode = async (from: string, to: string): Promise<boolean> =>
-    (await changedFiles(checkout, from, to)).some((path) => !Object.values(item.documents).includes(path));
+    includesCode(item, await changedFiles(checkout, from, to));
   if ((await hasCode(base, head)) || !(await hasCode(await ownBase(git, item, known), known))) return;
   if (await isMergedInto(git, base_branch, { name: branch, commit: known })) return;
   throw new GitError(

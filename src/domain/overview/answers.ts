@@ -45,7 +45,7 @@ type Read = <Name extends "get_gate_artifact" | "compare_changes">(
 
 /** A gate's document may be optional, and an item may have no branch yet. */
 function orNothing(error: unknown): undefined {
-  if (!isRefusal(error) || (error.code !== 404 && error.code !== 409)) throw error;
+  if (!isRefusal(error, 404, 409)) throw error;
 }
 
 export async function readExhibit(read: Read, unread: NonNullable<Action["unread"]>): Promise<Exhibit | undefined> {

@@ -81,7 +81,7 @@ export class OpenCalls {
       if (chosen === "reject_once") await this.#daemon.call("permissions_deny", { id });
       else await this.#daemon.call("permissions_allow", { id, for_session: chosen === "allow_always" });
     } catch (error) {
-      if (settled.aborted || (isRefusal(error) && (error.code === 404 || error.code === 409))) return;
+      if (settled.aborted || isRefusal(error, 404, 409)) return;
       const text = `The call still waits for \`wakeful permissions allow ${id}\` or \`deny\`: ${messageOf(error)}`;
       await this.#send([this.#transcript.remark(text)]);
     }

@@ -23,7 +23,7 @@ export async function* lastLines(
       offset = total_bytes;
     } catch (error) {
       // It has not started yet.
-      if (!isRefusal(error) || error.code !== 404) throw error;
+      if (!isRefusal(error, 404)) throw error;
     }
   }
 }

@@ -94,7 +94,7 @@ async function stop(context: WorkerContext): Promise<void> {
   for (const { id } of await runtime.call("shell_running", {}, { caller })) {
     await runtime.call("command_input", { id, data: "", eof: true }, { caller }).catch((error) => {
       // It has just ended, or was asked before a restart.
-      if (!isRefusal(error) || error.code !== 409) throw error;
+      if (!isRefusal(error, 409)) throw error;
     });
     await runtime.call("shell_wait", { id, timeout_s: HALT_GRACE_S }, { caller });
   }

@@ -1,7 +1,9 @@
 // Rank 3: what CI runs.
+
 import { posix } from "node:path";
 import type { Candidate } from "#src/domain/repos/types.ts";
-import { dig, type Folder, stringsIn } from "./folder.ts";
+import { valueAt } from "#src/lib/objects.ts";
+import { type Folder, stringsIn } from "./folder.ts";
 
 const MAX_LINE_CHARS = 300;
 const MAX_DEPTH = 12;
@@ -43,7 +45,7 @@ function runsTests(command: string): boolean {
 
 function* scriptsIn(node: unknown, keys: string[], dir: string, depth = 0): Generator<[script: string, dir: string]> {
   if (typeof node !== "object" || node === null || depth > MAX_DEPTH) return;
-  const here = stringsIn(DIRECTORY_KEYS.map((path) => dig(node, ...path)))[0] ?? dir;
+  const here = stringsIn(DIRECTORY_KEYS.map((path) => valueAt(node, path)))[0] ?? dir;
   for (const [key, value] of Object.entries(node)) {
     if (keys.includes(key)) yield [stringsIn(value).join("\n"), here];
     yield* scriptsIn(value, keys, here, depth + 1);

@@ -2,8 +2,8 @@
 
 import { parse } from "jsonc-parser";
 import type { Candidate } from "#src/domain/repos/types.ts";
-import { isTable } from "#src/lib/objects.ts";
-import { dig, type Folder, stringsIn } from "./folder.ts";
+import { isTable, valueAt } from "#src/lib/objects.ts";
+import { type Folder, stringsIn } from "./folder.ts";
 
 const FILES = "{.devcontainer.json,.devcontainer/devcontainer.json,.devcontainer/*/devcontainer.json}";
 const KEYS = ["onCreateCommand", "updateContentCommand", "postCreateCommand"];
@@ -18,7 +18,7 @@ function linesOf(value: unknown): string[] {
 export function containerCandidates(top: Folder): Candidate[] {
   return top.find(FILES).flatMap((source) => {
     const config: unknown = parse(top.text(source));
-    return KEYS.flatMap((key) => linesOf(dig(config, key))).map((command) => ({
+    return KEYS.flatMap((key) => linesOf(valueAt(config, [key]))).map((command) => ({
       kind: "setup",
       command,
       source,

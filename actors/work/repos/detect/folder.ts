@@ -1,8 +1,10 @@
 // A committed tree as detection sees it. Nothing here runs or follows anything.
+
 import { posix } from "node:path";
 import picomatch from "picomatch";
 import { parse as parseToml } from "smol-toml";
 import { parse as parseYaml } from "yaml";
+import { valueAt } from "#src/lib/objects.ts";
 import { type Entry, EXECUTABLE_MODE } from "../../git/blobs.ts";
 
 export type TextOf = (entry: Entry) => string;
@@ -21,11 +23,6 @@ function parse(path: string, text: string): unknown {
   } catch {
     return undefined;
   }
-}
-
-/** What lies at a path of keys, if anything. */
-export function dig(value: unknown, ...keys: string[]): unknown {
-  return keys.reduce((inner, key) => (inner as Record<string, unknown> | null | undefined)?.[key], value);
 }
 
 export function stringsIn(value: unknown): string[] {
@@ -62,7 +59,7 @@ export class Folder {
 
   /** A JSON, TOML or YAML file's value at a path of keys. A file that does not parse has none. */
   data(path: string, ...keys: string[]): unknown {
-    return dig(parse(path, this.text(path)), ...keys);
+    return valueAt(parse(path, this.text(path)), keys);
   }
 
   fromTop(path: string): string {

@@ -12,7 +12,7 @@ export async function ifRunning<Payload>(call: Promise<Payload>): Promise<Payloa
   try {
     return await call;
   } catch (error) {
-    if (isRefusal(error) && error.code === 503) return undefined;
+    if (isRefusal(error, 503)) return undefined;
     throw error;
   }
 }

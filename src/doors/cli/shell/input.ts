@@ -26,7 +26,7 @@ async function send(client: Client, id: string, bytes: Buffer, eof: boolean): Pr
       await client.call("command_input", { id, data: bytes.toString("base64"), eof });
       return;
     } catch (error) {
-      if (!isRefusal(error) || error.code !== 429) throw error;
+      if (!isRefusal(error, 429)) throw error;
       await sleep(RETRY_MS);
     }
   }

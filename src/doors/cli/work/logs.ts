@@ -50,7 +50,7 @@ async function printLog(client: Client, worker: Worker, log: string, options: Op
     if (session_id) await printSession(client, worker, log, options);
     else await followOutput(client, log, options.json ? asJson : renderingPrinter(), options);
   } catch (error) {
-    if (!isRefusal(error) || (error.code !== 404 && error.code !== 410)) throw error;
+    if (!isRefusal(error, 404, 410)) throw error;
     printNote(`wakeful: the log of ${path} is no longer kept`);
   }
 }
