@@ -8,11 +8,10 @@ import type { OpenCall } from "#src/domain/sessions/state.ts";
 import { projectOf } from "#src/lib/git-folders.ts";
 import { idFromRequest } from "#src/lib/ids.ts";
 import { expandTilde } from "#src/lib/paths.ts";
-import { retry, THROUGH_RESTART } from "#src/lib/retry.ts";
 import type { Clearance } from "../machine/inputs.ts";
 import { isFileTool, isOffered, isShellTool, wantsUnconfined } from "../toolbox.ts";
 import { isContained, isInOwnTemp } from "./confinement.ts";
-import { hookRefusal, type Job } from "./job.ts";
+import { callFor, hookRefusal, type Job } from "./job.ts";
 
 const APPROVAL_ID_LENGTH = 8;
 
@@ -86,7 +85,7 @@ function verdictOn(
 
 /** Holds a call against the mode, the rules and then the guard hooks. A person is asked only what no hook refuses. */
 async function checkCall(job: Job, { call, request_id }: OpenCall, isAlone: boolean): Promise<Clearance & Withholding> {
-  const { loop, session, caller, config, signal } = job;
+  const { session, config } = job;
   const { name: tool, input } = call;
   // Running it is what tells the model of its mistake.
   if (typeof input === "string" || !isOffered(session.state, tool)) return { decision: "allow" };
@@ -94,7 +93,7 @@ async function checkCall(job: Job, { call, request_id }: OpenCall, isAlone: bool
   const { state } = session;
   const where = tool === "shell_write" ? { id: String(input.id) } : { on: machineOf({ tool, input }) };
   const { cwd, functions, on, line } = isShellTool(tool)
-    ? await retry(() => loop.runtime.call("shell_directory", where, { caller, signal }), { ...THROUGH_RESTART, signal })
+    ? await callFor(job, "shell_directory", where)
     : { cwd: state.cwd, functions: {}, on: undefined, line: undefined };
   const isInside = await isContained(job, call);
   const verdict = verdictOn(job, { tool, input: { ...input, on } }, { ...policyOf(job, cwd), functions }, isInside);

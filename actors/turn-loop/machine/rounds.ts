@@ -1,4 +1,5 @@
 // What comes of a model request: a reply, or a failure.
+
 import { splitAgentBlocks } from "#src/domain/inbox/channels.ts";
 import type { Turn } from "#src/domain/sessions/state.ts";
 import { textOf } from "#src/domain/sessions/transcript-text.ts";
@@ -9,6 +10,7 @@ import { noteRequest } from "./cache.ts";
 import { openCalls } from "./calls.ts";
 import { compactsAt } from "./context.ts";
 import type { Draft } from "./draft.ts";
+import { CHARS_PER_TOKEN } from "./draft.ts";
 import type { InputOf } from "./inputs.ts";
 import { capReached, spend } from "./limits.ts";
 import { pause } from "./turn.ts";
@@ -23,7 +25,7 @@ const HOUR_MS = 3_600_000;
 const SAYS_WAITING = /^\W*waiting\W*$/i;
 const SAYS_DONE = /^\W*done\W*$/i;
 
-function readText(draft: Draft, text: string): void {
+function noteText(draft: Draft, text: string): void {
   const { state } = draft;
   const { blocks, prose } = splitAgentBlocks(text);
   if (state.parent && SAYS_WAITING.test(prose)) state.asleep = true;
@@ -64,7 +66,8 @@ export function applyReply(draft: Draft, { reply, started_ms }: InputOf<"replied
   if (state.phase.is !== "requesting" || !turn || !context) return;
   const text = textOf(blocks);
   // Some local servers report no usage, and then the estimate stands.
-  context.tokens = usage.input_tokens > 0 ? usage.input_tokens + usage.output_tokens : context.tokens + text.length / 3;
+  context.tokens =
+    usage.input_tokens > 0 ? usage.input_tokens + usage.output_tokens : context.tokens + text.length / CHARS_PER_TOKEN;
   context.replies++;
   context.compacts_at = compactsAt(facts, context.opening_tokens);
   noteRequest(draft, usage, started_ms);
@@ -77,7 +80,7 @@ export function applyReply(draft: Draft, { reply, started_ms }: InputOf<"replied
 
   spend(draft, usage);
   if (blocks.length > 0) draft.append({ type: "reply", blocks });
-  readText(draft, text || (stop === "refusal" ? "The model refused to answer." : ""));
+  noteText(draft, text || (stop === "refusal" ? "The model refused to answer." : ""));
   draft.observe("core.provider.response", { model: state.model, text, stop, usage });
   draft.observe("core.round.end", { round: turn.rounds });
 

@@ -12,12 +12,12 @@ import { decide, decideFurther } from "../machine/decide.ts";
 import type { Draft, Transition } from "../machine/draft.ts";
 import { type Effect, pendingEffects } from "../machine/effects.ts";
 import type { Facts, Input } from "../machine/inputs.ts";
+import { DEFAULT_CONTEXT_WINDOW } from "../providers/profile.ts";
 import { History } from "./history.ts";
 import { type Surroundings, surroundingsOf } from "./surroundings.ts";
 
 const MAX_INBOX_READ = 1000;
 const HISTORY_PAGE_CHARS = 4_000_000;
-const FALLBACK_CONTEXT_WINDOW = 128_000;
 /** A call that is checked within this time shares the commit that opens it. */
 const QUICK_CHECK_MS = 5;
 /** Made once: every effect ends so, and a new one captures a stack. */
@@ -164,7 +164,7 @@ export class LiveSession {
     const isUnguarded = mode === "auto" && config.permissions.deny.length === 0 && !brief?.deny.length;
     return {
       ...{ now, day, inbox, random: Math.random(), limits: config.limits },
-      contextWindow: model?.contextWindow ?? FALLBACK_CONTEXT_WINDOW,
+      contextWindow: model?.contextWindow ?? DEFAULT_CONTEXT_WINDOW,
       cache: model?.cache,
       project: this.#project,
       charges: await this.#loop.ledger.charges(this.state, day),
@@ -200,7 +200,7 @@ export class LiveSession {
         ledger.add(state, -charge);
         this.#abortUnneeded(pendingEffects(this.state));
         // A wait or a kill has withdrawn one of the notices, so decide again without it.
-        const isStale = isRefusal(error) && error.code === 409 && next.writes.some(([name]) => name === "inbox.settle");
+        const isStale = isRefusal(error, 409) && next.writes.some(([name]) => name === "inbox.settle");
         if (!isStale) throw error;
       }
     }

@@ -1,7 +1,7 @@
 // The one way in which an item changes: gather the facts, let the engine decide, commit, and tell the listeners.
 
 import type { Spend, WorkItem } from "#src/domain/work/item.ts";
-import { localDay } from "#src/lib/clock.ts";
+import { awakeSince, localDay } from "#src/lib/clock.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
 import { Waiters } from "#src/lib/waiters.ts";
@@ -15,7 +15,6 @@ import type { Facts, Input, Note } from "../engine/inputs.ts";
 import { addSpend, type DailyBudget, NO_SPEND } from "../policy/budget.ts";
 import { policyInForce } from "../policy/file.ts";
 import { mustFixOf } from "../review/pending.ts";
-import { awakeSince } from "./awake.ts";
 import { authorOf } from "./rights.ts";
 import { itemSummary } from "./views.ts";
 
