@@ -1,6 +1,5 @@
 import { lastSeqOf, readLog } from "#src/domain/automation/log-reader.ts";
-import { SOURCE_CURSORS } from "#src/domain/automation/stored-sources.ts";
-import { fired } from "#src/domain/automation/triggers.ts";
+import { fired, SOURCE_CURSORS } from "#src/domain/automation/triggers.ts";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
 import { crashOnFailure } from "#src/runtime/actor/crash.ts";
 import { runActor } from "#src/runtime/actor/run.ts";

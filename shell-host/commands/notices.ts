@@ -7,11 +7,14 @@ import { duration, oneLine, plural } from "#src/lib/wording.ts";
 
 export const NOTICE_TAIL: Budget = { bytes: 2000, lines: 40 };
 
+export const joinedNotes = (...notes: (string | false | undefined)[]): string | undefined =>
+  notes.filter(Boolean).join("; ") || undefined;
+
 export function withNote<Payload extends { note?: string }>(
   payload: Payload,
   note: string | false | undefined,
 ): Payload {
-  return note ? { ...payload, note: payload.note ? `${payload.note}; ${note}` : note } : payload;
+  return note ? { ...payload, note: joinedNotes(payload.note, note) } : payload;
 }
 
 function quoted({ command, name, attempt = 1, machine }: Command): string {

@@ -1,5 +1,6 @@
 // A command's life as a pure state machine: queued, recorded, sent, running, ended. It alone decides who is told.
 
+import type { ShellNoticeEvent } from "#src/domain/commands/events.ts";
 import {
   type CommandRecord,
   isForeground,
@@ -8,7 +9,7 @@ import {
   scopeOf,
 } from "#src/domain/commands/stored.ts";
 import { type Command, type CommandWithOutput, succeeded } from "#src/domain/commands/types.ts";
-import { hasInbox } from "#src/domain/inbox/types.ts";
+import { hasInbox, type Notice } from "#src/domain/inbox/types.ts";
 import type { SchedulerState } from "#src/domain/machines/types.ts";
 import { clip } from "#src/lib/wording.ts";
 import type { Owner } from "#src/runtime/protocol/callers.ts";
@@ -97,6 +98,10 @@ function startEvents(record: CommandRecord): NewEvent[] {
   return record.is_check ? [] : [{ type: "shell.started", ...scopeOf(record), payload }];
 }
 
+function noticeEvent(record: CommandRecord, reason: ShellNoticeEvent["reason"], { text }: Notice): NewEvent {
+  return { type: "shell.notice", ...scopeOf(record), payload: { reason, command_id: record.command.id, text } };
+}
+
 const inserting = (record: CommandRecord): Write[] => [
   ["command.insert", record],
   ...(record.delivery.by === "watch" ? [arming(record)] : []),
@@ -147,9 +152,8 @@ function notePrompt(stored: StoredCommand, input: Input & { type: "prompt" }, no
   if (!isNews) return next;
 
   const notice = promptNotice(next.record.command);
-  const payload = { reason: "prompt" as const, command_id: command.id, text: notice.text };
   next.writes.push(["inbox.replace", { owner: record.identity.owner, subject: command.id, notice }]);
-  next.events.push({ type: "shell.notice", ...scopeOf(record), payload });
+  next.events.push(noticeEvent(record, "prompt", notice));
   // An agent is told itself, and needs the person only for what it cannot know.
   return { ...next, effect: record.identity.kind === "person" || hidden_input ? "call_person" : undefined };
 }
@@ -163,9 +167,8 @@ function noteUnreachable(stored: StoredCommand, { since, is_told, news }: Input 
   });
   if (!news) return next;
   const notice = unreachableNotice(next.record.command, news.fault);
-  const payload = { reason: "unreachable" as const, command_id: command.id, text: notice.text };
   next.writes.push(["inbox.put", { owner: identity.owner, notice }]);
-  next.events.push({ type: "shell.notice", ...scopeOf(stored.record), payload });
+  next.events.push(noticeEvent(stored.record, "unreachable", notice));
   return next;
 }
 
@@ -258,10 +261,7 @@ function finish(stored: StoredCommand, end: End, told: Owner[], facts: Facts): T
     writes.push(["inbox.put", { owner, notice }]);
     hasNotice = true;
   }
-  if (status === "indeterminate") {
-    const { text } = lostNotice(facts.withTail(ended));
-    events.push({ type: "shell.notice", ...scope, payload: { reason: "host-crash", command_id: id, text } });
-  }
+  if (status === "indeterminate") events.push(noticeEvent(record, "host-crash", lostNotice(facts.withTail(ended))));
   if (stopper?.collects) writes.push(["inbox.drop", { owner: stopper.owner, subject: id }]);
 
   writes.push(...(retry ? enqueue(retry, { replaces: id }).writes : followersAfter(ended, facts)));

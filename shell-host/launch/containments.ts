@@ -12,6 +12,7 @@ import { messageOf } from "#src/lib/errors.ts";
 import { physicalPath, statOf } from "#src/lib/paths.ts";
 import { keptFolder } from "#src/runtime/install/home.ts";
 import type { Sandbox } from "#src/runtime/protocol/callers.ts";
+import { joinedNotes } from "../commands/notices.ts";
 import type { Launch } from "../wire/messages.ts";
 
 const MAX_REMEMBERED = 5000;
@@ -97,7 +98,7 @@ export class Containments {
       );
       notes.push(...said.slice(0, MAX_TOLD), said.length > MAX_TOLD && `likewise ${said.length - MAX_TOLD} more`);
     }
-    return notes.filter(Boolean).join("; ") || undefined;
+    return joinedNotes(...notes);
   }
 
   #mend(project: string, { path, isMade, link }: Breach, id: string): string {

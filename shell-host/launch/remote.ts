@@ -1,4 +1,5 @@
 // Where and how a command runs on another machine. Nothing of the caller's environment goes there.
+
 import { homedir } from "node:os";
 import { basename, join, relative, resolve } from "node:path";
 import type { MachineSettings } from "#src/domain/machines/config.ts";
@@ -10,12 +11,12 @@ import { isWithin } from "#src/lib/paths.ts";
 import { shellWord } from "#src/lib/shell-words.ts";
 import type { Call } from "#src/runtime/actor/handlers.ts";
 import type { Caller, Environment } from "#src/runtime/protocol/callers.ts";
+import { joinedNotes } from "../commands/notices.ts";
 import type { Link } from "../machines/link/link.ts";
 import { sshVariablesOf } from "../machines/link/ssh.ts";
 import { addressOf, settingsOf } from "../machines/machines.ts";
 import { directiveFor } from "../machines/slurm/batch.ts";
 import { arrayIn, directivesOf, joinedOptions, optionsIn, tasksOf } from "../machines/slurm/options.ts";
-import { joinedNotes } from "../machines/sync/trees.ts";
 import type { Shell } from "../shell.ts";
 import type { Launch } from "../wire/messages.ts";
 import { unattendedVariables } from "./environment.ts";

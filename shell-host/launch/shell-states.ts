@@ -14,6 +14,7 @@ import { expandTilde, isWithin, resolveDirectory } from "#src/lib/paths.ts";
 import { findProgram } from "#src/lib/programs.ts";
 import type { Config } from "#src/runtime/config/schema.ts";
 import type { Caller, Environment, Identity, Owner } from "#src/runtime/protocol/callers.ts";
+import { joinedNotes } from "../commands/notices.ts";
 import { type Carried, NOTHING_CARRIED, type Overlay, overlaid, withChanges, withoutSecretValues } from "./carried.ts";
 import { variablesDefining } from "./definitions.ts";
 import { parseReport } from "./launcher.ts";
@@ -186,7 +187,7 @@ export class ShellStates {
     if (!savedDirectory || !savedRest) {
       notes.push("the shell's state could not be saved, and will not survive a restart");
     }
-    return notes.join("; ") || undefined;
+    return joinedNotes(...notes);
   }
 
   forget(owner: Owner): void {
@@ -214,7 +215,7 @@ export class ShellStates {
     const notes: string[] = [];
     const left = report ? withChanges(NOTHING_CARRIED, { ...report, changes }, {}, notes) : NOTHING_CARRIED;
     const state = this.#read(owner);
-    const untold = [state.untold, complaint, ...notes].filter(Boolean).join("; ") || undefined;
+    const untold = joinedNotes(state.untold, complaint, ...notes);
     this.#write(owner, { ...state, init: { ...left, digest }, untold });
   }
 

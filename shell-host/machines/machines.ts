@@ -11,11 +11,12 @@ import { idFromRequest } from "#src/lib/ids.ts";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
 import { retry } from "#src/lib/retry.ts";
 import type { Config } from "#src/runtime/config/schema.ts";
+import { joinedNotes } from "../commands/notices.ts";
 import { keysKnownTo } from "../launch/guards.ts";
 import type { Shell } from "../shell.ts";
 import { UNREACHABLE } from "./link/link.ts";
 import { RemoteMachine } from "./remote.ts";
-import { clearingSides, joinedNotes, Sync, some, type Tree } from "./sync/trees.ts";
+import { clearingSides, Sync, some, type Tree } from "./sync/trees.ts";
 
 /** A tree counts as in use from its sync until its command is recorded, or for this long. */
 const HOLD_TREE_MS = 60_000;

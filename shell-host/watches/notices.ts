@@ -1,13 +1,13 @@
 // What agents are told about watches.
+
 import type { Notice } from "#src/domain/inbox/types.ts";
+import { firstAndLast } from "#src/domain/output/matching.ts";
 import { waitsFor } from "#src/domain/watches/describe.ts";
 import type { WatchRecord, WatchStatus } from "#src/domain/watches/types.ts";
 import { clip } from "#src/lib/wording.ts";
 import type { Finding } from "./kinds/kind.ts";
 
-const KEPT_AT_EACH_END = 8;
 const MAX_EVIDENCE_CHARS = 6000;
-const GAP = "…";
 
 const HEADINGS: Record<Exclude<WatchStatus, "armed">, string> = {
   met: "You were waiting for",
@@ -20,12 +20,7 @@ const HEADINGS: Record<Exclude<WatchStatus, "armed">, string> = {
 /** The count is whole, and the evidence is that of the first and the last. */
 export function gathered(earlier: Finding | undefined, later: Finding): Finding {
   if (!earlier) return later;
-  const all = [...earlier.lines, ...later.lines];
-  const isLong = all.length > 2 * KEPT_AT_EACH_END + 1;
-  return {
-    count: earlier.count + later.count,
-    lines: isLong ? [...all.slice(0, KEPT_AT_EACH_END), GAP, ...all.slice(-KEPT_AT_EACH_END)] : all,
-  };
+  return { count: earlier.count + later.count, lines: firstAndLast([...earlier.lines, ...later.lines]) };
 }
 
 export function missedWords(bytes: number | undefined): string | undefined {

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Bursts, intoMessages } from "#src/domain/notifications/bursts.ts";
 import { chatPayload, formatAt } from "#src/domain/notifications/chat.ts";
-import { maskOf, messageOf, wordApproval, wordPrompt } from "#src/domain/notifications/wording.ts";
+import { maskedMessage, maskOf, wordApproval, wordPrompt } from "#src/domain/notifications/wording.ts";
 import { approvalNeed, promptNeed } from "#src/domain/overview/needs.ts";
 import { judgedProject } from "../tools/project.ts";
 
@@ -57,7 +57,7 @@ test.each([
 });
 
 test("a title that comes cut in a password keeps none of it", () => {
-  const { title } = messageOf("shop", "Migrate postgres://app:hunter2Zq8… wants to use bash", "", mask);
+  const { title } = maskedMessage("shop", "Migrate postgres://app:hunter2Zq8… wants to use bash", "", mask);
   expect(title).toBe("shop: Migrate … wants to use bash");
 });
 
@@ -65,7 +65,7 @@ test("no part of a secret is left where text is cut, or in a prompt", () => {
   fc.assert(
     fc.property(fc.integer({ min: 0, max: 900 }), (length) => {
       const text = "x".repeat(length) + SECRET;
-      expect(JSON.stringify(messageOf("shop", text, text, mask))).not.toContain("s3c");
+      expect(JSON.stringify(maskedMessage("shop", text, text, mask))).not.toContain("s3c");
     }),
   );
   const command = { id: "c1", command: "deploy", prompt: "Use key ghp_a1b2c3d4e5f6g7h8i9j0? [y/N]" };

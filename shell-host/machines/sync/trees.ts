@@ -1,5 +1,6 @@
 // A project's copies on another machine. The main tree is brought up to date in place, but never under a job: while
 // one uses it, a changed project gets a side tree, which shares the main one's results.
+
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
@@ -7,6 +8,7 @@ import type { RemotePlace } from "#src/domain/machines/types.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { idFromRequest } from "#src/lib/ids.ts";
 import { oneLine, plural } from "#src/lib/wording.ts";
+import { joinedNotes } from "../../commands/notices.ts";
 import { asciiWord } from "../../launch/launcher.ts";
 import type { Link } from "../link/link.ts";
 import { blockedBy, changesFor, type Entry, foldersOf, type Manifest } from "./changes.ts";
@@ -32,9 +34,6 @@ export const stampsIn = (printed: string): Map<string, string> =>
 
 export const some = (paths: string[]): string =>
   paths.slice(0, MAX_NAMED).map(readable).join(", ") + (paths.length > MAX_NAMED ? ", …" : "");
-
-export const joinedNotes = (...notes: (string | false | undefined)[]): string | undefined =>
-  notes.filter(Boolean).join("; ") || undefined;
 
 /** sha256sum begins a line with a backslash if it has escaped the name. */
 function unescapeSum(line: string): string {

@@ -1,6 +1,3 @@
-/** The cursors of the event-sources actor. */
-export const SOURCE_CURSORS = { app: "source app", routing: "source routing", commands: "source commands" } as const;
-
 export interface SourceWrites {
   /** Refuses with 409 unless the request with this id has left its receipt. */
   "trigger.follows"(requestId: string): void;

@@ -20,6 +20,9 @@ export const HOOK_MARKER = "WAKEFUL_HOOK_DEPTH";
 /** Set in a hook's environment, to a mark of its event, the event's kind and the ids in it, with spaces between. */
 export const HOOK_CAUSE = "WAKEFUL_HOOK_CAUSE";
 
+/** The cursors of the event-sources actor. */
+export const SOURCE_CURSORS = { app: "source app", routing: "source routing", commands: "source commands" } as const;
+
 export function fired(payload: TriggerFiredEvent, session_id?: string): NewEvent {
   return { type: "triggers.fired", session_id, payload };
 }

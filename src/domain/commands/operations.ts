@@ -25,15 +25,15 @@ const watching = {
   notify_idle_s: someSeconds.optional().describe("Tell me of a silence this long"),
 };
 
+const row = { handler: "shell-host", afterCrash: "repeat", callers: "anyone", agent: false } as const;
+
 export const shellOperations = {
   bash: {
+    ...row,
     description:
       "Run a bash command. Stdin is empty; cd, exports and functions carry over between foreground calls. After yield_s it goes on in the background. You are told when a background command exits: end your turn or call shell_wait; never poll or sleep.",
-    handler: "shell-host",
     effect: "destructive",
     toolset: "shell",
-    afterCrash: "repeat",
-    callers: "anyone",
     agent: "command",
     alwaysLoad: true,
     canSleep: true,
@@ -52,12 +52,10 @@ export const shellOperations = {
     output: returns<CommandWithOutput>(),
   },
   shell_spawn: {
+    ...row,
     description: "Start a server or an interactive program, with stdin open. Returns at once.",
-    handler: "shell-host",
     effect: "destructive",
     toolset: "shell",
-    afterCrash: "repeat",
-    callers: "anyone",
     agent: "command",
     canSleep: true,
     input: z.strictObject({
@@ -72,13 +70,11 @@ export const shellOperations = {
     output: returns<Command>(),
   },
   shell_wait: {
+    ...row,
     description:
       "Wait until a command exits, prints a match or asks for input, or a watch is met. Returns the output that you have not seen. With no id: your next notice.",
-    handler: "shell-host",
     effect: "write",
     toolset: "shell",
-    afterCrash: "repeat",
-    callers: "anyone",
     agent: "harmless",
     alwaysLoad: true,
     reportsExit: true,
@@ -93,11 +89,10 @@ export const shellOperations = {
     output: returns<Waited>(),
   },
   shell_read: {
+    ...row,
     description: "Read a command's output, also after it ended. Page on with next_offset.",
-    handler: "shell-host",
     effect: "read",
     toolset: "shell",
-    callers: "anyone",
     agent: "harmless",
     reportsExit: true,
     input: z.strictObject({
@@ -110,12 +105,10 @@ export const shellOperations = {
     output: returns<CommandWithOutput>(),
   },
   shell_write: {
+    ...row,
     description: "Send input to a spawned command and get the output that follows. End a line with \\n.",
-    handler: "shell-host",
     effect: "destructive",
     toolset: "shell",
-    afterCrash: "repeat",
-    callers: "anyone",
     agent: "command",
     reportsExit: true,
     input: z.strictObject({
@@ -127,23 +120,20 @@ export const shellOperations = {
     output: returns<CommandWithOutput>(),
   },
   shell_kill: {
+    ...row,
     description: "Stop a command and all that it started. SIGTERM, then SIGKILL after 5 s.",
-    handler: "shell-host",
     effect: "destructive",
     toolset: "shell",
-    afterCrash: "repeat",
-    callers: "anyone",
     agent: "harmless",
     reportsExit: true,
     input: z.strictObject({ id, signal: z.string().optional().describe("Instead of SIGTERM") }),
     output: returns<Command>(),
   },
   shell_list: {
+    ...row,
     description: "List this project's running and recent commands.",
-    handler: "shell-host",
     effect: "read",
     toolset: "shell",
-    callers: "anyone",
     agent: "harmless",
     input: z.strictObject({
       all: z.boolean().default(false).describe("Older ones and other projects too"),
@@ -154,13 +144,10 @@ export const shellOperations = {
     output: returns<Command[]>(),
   },
   command_start: {
+    ...row,
     description:
       "Start a command and return at once. Its id is derived from the request's, so a repeat starts nothing.",
-    handler: "shell-host",
     effect: "destructive",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({
       command: z
         .union([command, z.array(word).refine(([program]) => Boolean(program), "must name a program")])
@@ -182,11 +169,9 @@ export const shellOperations = {
     output: returns<Command>(),
   },
   command_output: {
+    ...row,
     description: "Read a command's output as raw bytes, waiting up to wait_s for some or for its end.",
-    handler: "shell-host",
     effect: "read",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({
       id,
       offset: count.default(0),
@@ -198,30 +183,24 @@ export const shellOperations = {
     output: returns<CommandBytes>(),
   },
   command_search: {
+    ...row,
     description: "Count a phrase, in any case, on each 16 KiB page of a command's output that has it.",
-    handler: "shell-host",
     effect: "read",
     callers: ["person"],
-    agent: false,
     input: z.strictObject({ id, phrase: z.string().min(1).max(500) }),
     output: returns<[page: number, matches: number][]>(),
   },
   command_hold: {
+    ...row,
     description: "For as long as this call is open, a paced reader may pause without losing output.",
-    handler: "shell-host",
     effect: "read",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({ id }),
     output: returns<Record<never, never>>(),
   },
   command_input: {
+    ...row,
     description: "Send raw bytes to a command, and return at once.",
-    handler: "shell-host",
     effect: "destructive",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({
       id,
       data: text.describe("Base64"),
@@ -234,30 +213,25 @@ export const shellOperations = {
     output: returns<{ offset: number }>(),
   },
   command_resize: {
+    ...row,
     description: "Set the size of a command's terminal.",
-    handler: "shell-host",
     effect: "write",
-    afterCrash: "repeat",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({ id, columns: cells, rows: cells }),
     output: returns<Record<never, never>>(),
   },
   shell_running: {
+    ...row,
     description: "The running commands of the caller's owner, each with whether it is watched.",
-    handler: "shell-host",
     effect: "read",
     callers: "actors",
-    agent: false,
     input: z.strictObject({}),
     output: returns<(Command & { watched: boolean })[]>(),
   },
   shell_directory: {
+    ...row,
     description: "The directory in which the caller's next command would start, and its shell functions.",
-    handler: "shell-host",
     effect: "read",
     callers: "actors",
-    agent: false,
     input: z.strictObject({
       on: z.string().optional(),
       id: z.string().optional().describe("Or on this command's machine, along with its line"),
@@ -265,22 +239,19 @@ export const shellOperations = {
     output: returns<{ cwd: string; functions: Record<string, boolean>; on?: string; line?: string }>(),
   },
   shell_release: {
+    ...row,
     description:
       "End all that the caller's owner started, leftovers included, without notices, and forget its shell state.",
-    handler: "shell-host",
     effect: "destructive",
     callers: "actors",
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({}),
     output: returns<{ stopped: string[]; survivors: number[] }>(),
   },
   shell_status: {
+    ...row,
     description: "The keeper's process id.",
-    handler: "shell-host",
     effect: "read",
     callers: "actors",
-    agent: false,
     input: z.strictObject({}),
     output: returns<{ keeper_pid: number | null }>(),
   },

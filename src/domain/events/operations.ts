@@ -53,13 +53,13 @@ export interface Trusted {
 
 const nothing = z.strictObject({});
 
+const row = { handler: "daemon", effect: "read", afterCrash: "repeat", callers: "anyone", agent: false } as const;
+
 export const eventOperations = {
   read_events: {
+    ...row,
     description: "Read the event log, oldest first. Pass the last seq as `after` to continue.",
-    handler: "daemon",
-    effect: "read",
     toolset: "session",
-    callers: "anyone",
     agent: ["escalation"],
     input: z.strictObject({
       type: z.string().optional().describe("A glob on the event's type or trigger kind, such as shell.*"),
@@ -101,12 +101,9 @@ export const eventOperations = {
       .refine(({ texts, blocks }) => !texts !== !blocks, { path: ["texts"], error: "give either these or blocks" }),
   },
   follow_events: {
+    ...row,
     description:
       "Read the event log as serialised runs, waiting for the first if there is none yet. A page may be empty.",
-    handler: "daemon",
-    effect: "read",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({
       types: z.array(z.string()).optional().describe("Globs on the event's type or trigger kind"),
       ...filter,
@@ -117,40 +114,30 @@ export const eventOperations = {
     output: returns<EventPage>(),
   },
   events_head: {
+    ...row,
     description: "The newest event's sequence number, from which to follow only what is new.",
-    handler: "daemon",
-    effect: "read",
-    callers: "anyone",
-    agent: false,
     input: nothing,
     output: returns<{ seq: number }>(),
   },
   stats: {
+    ...row,
     description: "Show counts of events, drops, hook runs, restarts, watches and spend.",
-    handler: "daemon",
-    effect: "read",
-    callers: "anyone",
-    agent: false,
     input: nothing,
     output: returns<Stats>(),
   },
   reload_config: {
+    ...row,
     description: "Read the config and the plugins again. A config with a fault leaves the old one in force.",
-    handler: "daemon",
     effect: "write",
     callers: ["person", "assistant"],
-    afterCrash: "repeat",
-    agent: false,
     input: nothing,
     output: returns<{ problems: Problem[] }>(),
   },
   trust_project: {
+    ...row,
     description: "Let this project's config, hooks and plugins run, as they are now.",
-    handler: "daemon",
     effect: "write",
     callers: ["person"],
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({
       cwd: z.string().optional().describe("A directory in the project"),
       revoke: z.boolean().default(false).describe("Take the trust back"),
@@ -158,11 +145,8 @@ export const eventOperations = {
     output: returns<Trusted>(),
   },
   config_problems: {
+    ...row,
     description: "List what the config declares and is not in force, here or in the home.",
-    handler: "daemon",
-    effect: "read",
-    callers: "anyone",
-    agent: false,
     input: z.strictObject({
       cwd: z.string().optional(),
       quick: z
@@ -173,57 +157,48 @@ export const eventOperations = {
     output: returns<Problem[]>(),
   },
   plugin_list: {
+    ...row,
     description: "List the Lua plugins, with the state and last error of each.",
-    handler: "daemon",
-    effect: "read",
-    callers: "anyone",
-    agent: false,
     input: nothing,
     output: returns<PluginStatus[]>(),
   },
   automation: {
+    ...row,
     description: "The hooks, plugins, schedules and watches in force, and the event types and kinds that there are.",
-    handler: "daemon",
-    effect: "read",
     callers: "actors",
-    agent: false,
     input: nothing,
     output: returns<Automation & { known_kinds: string[] }>(),
   },
   source_problems: {
+    ...row,
     description: "What keeps a watch or a schedule from working, once the present config has been taken up.",
     handler: "event-sources",
-    effect: "read",
     callers: "actors",
-    agent: false,
     input: nothing,
     output: returns<Problem[]>(),
   },
   plugin_states: {
+    ...row,
     description: "The plugins in force, once the present config has been taken up.",
     handler: "hooks",
-    effect: "read",
     callers: "actors",
-    agent: false,
     input: nothing,
     output: returns<PluginStatus[]>(),
   },
   hook_points: {
+    ...row,
     description: "The points that can refuse and have a hook or Lua handler, for a session in this directory.",
     handler: "hooks",
-    effect: "read",
     callers: "actors",
-    agent: false,
     input: z.strictObject({ cwd: z.string() }),
     output: returns<string[]>(),
   },
   hook_gate: {
+    ...row,
     description: "Run the hooks of a point that can refuse, and wait for their verdict.",
     handler: "hooks",
     effect: "write",
     callers: "actors",
-    afterCrash: "repeat",
-    agent: false,
     input: z.strictObject({
       kind: z.enum(GATE_KINDS),
       source: z.string(),

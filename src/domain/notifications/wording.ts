@@ -41,7 +41,7 @@ export function maskOf(secrets: string[]): Mask {
 }
 
 /** Secrets are masked before anything is cut, since half of one would no longer be known. */
-export function messageOf(project: string | undefined, title: string, body: string, mask: Mask): Message {
+export function maskedMessage(project: string | undefined, title: string, body: string, mask: Mask): Message {
   return {
     title: oneLine(mask(project ? `${project}: ${title}` : title).replace(CUT_WORD, "…"), MAX_TITLE_CHARS),
     body: clip(mask(body), MAX_BODY_CHARS),
@@ -76,7 +76,7 @@ export function wordApproval(need: Need, approval: Approval, project: string, ma
   const way = isOffered ? [] : [`${why}To allow it: ${need.next_command}`];
   const body = [clip(mask(call), WHOLE.chars), "", ...reason, ...way].join("\n");
   const actions = [...(isOffered ? allow : []), ...buttonsOf(need)];
-  return { ...messageOf(project, need.title, body, mask), is_urgent: true, actions };
+  return { ...maskedMessage(project, need.title, body, mask), is_urgent: true, actions };
 }
 
 export function wordPrompt(need: Need, command: Command, project: string, mask: Mask): Worded {
@@ -84,13 +84,13 @@ export function wordPrompt(need: Need, command: Command, project: string, mask: 
     ? "It is waiting for a password. Never send one this way."
     : `It is waiting for input: ${oneLine(mask(command.prompt ?? ""), MAX_REASON_CHARS).replace(KEY_LIKE, MASK)}`;
   const body = `${asks}\n${need.next_command}`;
-  return { ...messageOf(project, command.command, body, mask), is_urgent: true, actions: buttonsOf(need) };
+  return { ...maskedMessage(project, command.command, body, mask), is_urgent: true, actions: buttonsOf(need) };
 }
 
 export function wordNeed(need: Need, project: string, mask: Mask): Worded {
   const reason = clip(mask(need.reason), 2 * MAX_REASON_CHARS);
   const state = { gate: "At a gate", paused: "Paused", lost: "Lost" }[need.kind as string] ?? "Stopped";
-  const message = messageOf(project, need.title, `${state}: ${reason}\n${need.next_command}`, mask);
+  const message = maskedMessage(project, need.title, `${state}: ${reason}\n${need.next_command}`, mask);
   return { ...message, is_urgent: need.kind !== "lost", actions: buttonsOf(need) };
 }
 
@@ -99,7 +99,7 @@ export function wordJob(command: Command, project: string, mask: Mask): Worded {
   const outcome = `${commandBadge(command).label} after ${elapsed(command)}${terminated ? `: ${terminated}` : ""}`;
   const verb = hasFailed(command) ? "failed" : "finished";
   const title = `${oneLine(mask(command.name ?? command.command), MAX_TITLE_CHARS / 2)} ${verb}`;
-  return { ...messageOf(project, title, `${outcome}\nwakeful shell wait ${id}`, mask), actions: [] };
+  return { ...maskedMessage(project, title, `${outcome}\nwakeful shell wait ${id}`, mask), actions: [] };
 }
 
 export function wordWatch(watch: FiredWatch, project: string, mask: Mask): Worded {
@@ -109,10 +109,10 @@ export function wordWatch(watch: FiredWatch, project: string, mask: Mask): Worde
     const heading = `Group ${note}: `;
     const counts = group_report.split("\n").findLast((line) => line.startsWith(heading)) ?? "";
     const body = `${counts.slice(heading.length)}\nwakeful shell wait --group ${note}`;
-    return { ...messageOf(project, `queue ${note} is through`, body, mask), actions: [] };
+    return { ...maskedMessage(project, `queue ${note} is through`, body, mask), actions: [] };
   }
   const body = [...(note ? [note] : []), `It waited for ${waited_for}.`, `wakeful shell wait ${id}`].join("\n");
-  return { ...messageOf(project, `watch ${status}`, body, mask), actions: [] };
+  return { ...maskedMessage(project, `watch ${status}`, body, mask), actions: [] };
 }
 
 /** One message for many, with what is urgent first. */

@@ -68,6 +68,12 @@ function withContext(kept: KeptOutput, start: number, end: number, line: string)
   return [...before, line, ...linesOf(end, end + CONTEXT.bytes).slice(0, CONTEXT.after)];
 }
 
+/** Of many lines, those at each end. */
+export function firstAndLast(lines: string[]): string[] {
+  if (lines.length <= 2 * KEPT_AT_EACH_END + 1) return lines;
+  return [...lines.slice(0, KEPT_AT_EACH_END), "…", ...lines.slice(-KEPT_AT_EACH_END)];
+}
+
 /** `guard` runs the work that a bad pattern can make endless. */
 export function matchLines(
   { source, pattern, offset, all, unfinished }: MatchQuery,
@@ -95,11 +101,7 @@ export function matchLines(
         result.count += found.length;
         result.matched_to = at + last.end;
         if (!all) return { ...result, lines: withContext(kept, at + last.start, at + last.end, last.line) };
-        const lines = [...result.lines, ...found.map(({ line }) => line)];
-        result.lines =
-          lines.length > 2 * KEPT_AT_EACH_END + 1
-            ? [...lines.slice(0, KEPT_AT_EACH_END), "…", ...lines.slice(-KEPT_AT_EACH_END)]
-            : lines;
+        result.lines = firstAndLast([...result.lines, ...found.map(({ line }) => line)]);
       }
       if (isLast || (bytes.length === 0 && at === offset)) break;
     }

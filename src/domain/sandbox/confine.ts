@@ -11,7 +11,7 @@ import { HIDDEN_HOME } from "#src/runtime/install/home.ts";
 import type { Environment, Sandbox } from "#src/runtime/protocol/callers.ts";
 import { isPlainEntry, layoutOf, linkedWorktreeOf, SEALED_NAMES } from "./layout.ts";
 
-const PROBE_TIMEOUT_MS = 20_000;
+export const PROBE_TIMEOUT_MS = 20_000;
 export const ISOLATION = "--unshare-pid --unshare-ipc --cap-drop ALL --ro-bind / / --dev /dev --proc /proc".split(" ");
 
 /** A read-only mount does not stop a connection to a socket, and these hold those of docker, systemd and the desktop. */
@@ -180,6 +180,9 @@ export function confine(
   };
 }
 
+export const cannotStart = (complaint: string): string =>
+  `bubblewrap cannot start (${oneLine(complaint, 200)}); allow unprivileged user namespaces, which on Ubuntu takes an AppArmor profile for bwrap and in a container its own settings`;
+
 let proven = false;
 
 /** Refuses, saying what to do, where no sandbox can be set up. */
@@ -189,12 +192,8 @@ export async function assertSandboxAvailable(): Promise<void> {
   try {
     await promisify(execFile)(program, [...ISOLATION, "--", "/bin/sh", "-c", ":"], { timeout: PROBE_TIMEOUT_MS });
   } catch (error) {
-    const cause = oneLine((error as { stderr?: string }).stderr || messageOf(error), 200);
-    throw new Refusal(
-      501,
-      `sandbox: bubblewrap cannot start (${cause}); allow unprivileged user namespaces, which on Ubuntu takes an ` +
-        "AppArmor profile for bwrap and in a container its own settings, or start without a sandbox",
-    );
+    const complaint = (error as { stderr?: string }).stderr || messageOf(error);
+    throw new Refusal(501, `sandbox: ${cannotStart(complaint)}, or start without a sandbox`);
   }
   proven = true;
 }

@@ -1,4 +1,5 @@
 // What mode `contained` adds to the sandbox. docs/permissions.md says the same for users.
+
 import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { homedir, userInfo } from "node:os";
@@ -12,15 +13,13 @@ import { mainCheckoutOf } from "#src/lib/git-folders.ts";
 import { Loopback, type LoopbackPrograms } from "#src/lib/os/loopback.ts";
 import { isDirectory, isWithin, physicalPath, statOf } from "#src/lib/paths.ts";
 import { findProgram, pathFolders } from "#src/lib/programs.ts";
-import { oneLine } from "#src/lib/wording.ts";
 import type { Environment, Sandbox } from "#src/runtime/protocol/callers.ts";
-import { type Additions, bubblewrap, ISOLATION, type Mount, show } from "./confine.ts";
+import { type Additions, bubblewrap, cannotStart, ISOLATION, type Mount, PROBE_TIMEOUT_MS, show } from "./confine.ts";
 import { linkedWorktreeOf } from "./layout.ts";
 import { neighbouringCredentials } from "./neighbours.ts";
 import { listingOf, MAX_FINDINGS, type Survey, survey, untracked } from "./survey.ts";
 
 export const NO_NETWORK = "--unshare-net";
-const PROBE_TIMEOUT_MS = 20_000;
 
 /** In the user's home. A command reads what is there, and what it writes there is dropped when it ends. */
 const CACHES = [
@@ -77,10 +76,7 @@ export function containmentFault(): string | undefined {
     return undefined;
   } catch (error) {
     if (isRefusal(error)) return error.reason.replace(/^sandbox: |[,;] (?:or )?start without.*$/g, "");
-    return (
-      `bubblewrap cannot start (${oneLine(messageOf(error), 200)}); allow unprivileged user namespaces, which on ` +
-      "Ubuntu takes an AppArmor profile for bwrap and in a container its own settings"
-    );
+    return cannotStart(messageOf(error));
   } finally {
     loopback?.close();
   }

@@ -14,7 +14,7 @@ function placeOf(uri: string): string {
 }
 
 /** A mention becomes its path, and any text that came with it follows the person's own words. */
-export function messageOf(prompt: ContentBlock[]): Pick<Message, "text" | "images"> {
+export function promptOf(prompt: ContentBlock[]): Pick<Message, "text" | "images"> {
   const [words, attached, images]: [string[], string[], string[]] = [[], [], []];
   for (const block of prompt) {
     if (block.type === "text") words.push(block.text);

@@ -7,7 +7,7 @@ import type { Client } from "#src/doors/client/client.ts";
 import { errorLine, isRefusal } from "#src/lib/errors.ts";
 import { physicalPath } from "#src/lib/paths.ts";
 import { productVersion } from "#src/runtime/install/installation.ts";
-import { messageOf, serversOf } from "./prompts.ts";
+import { promptOf, serversOf } from "./prompts.ts";
 import { Thread } from "./thread.ts";
 
 const LISTED_SESSIONS = 10_000;
@@ -111,7 +111,7 @@ export async function serve(daemon: Client): Promise<void> {
     .onRequest(
       "session/prompt",
       answering(async ({ params: { sessionId, prompt }, signal }) => ({
-        stopReason: await threadOf(sessionId).prompt(messageOf(prompt), signal),
+        stopReason: await threadOf(sessionId).prompt(promptOf(prompt), signal),
       })),
     )
     .onNotification("session/cancel", ({ params }) => threads.get(params.sessionId)?.cancel())

@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-/** Entries are checked one by one, in `automation.ts`, so that a bad one spares the rest. */
+/** Entries are checked one by one, in `declared.ts`, so that a bad one spares the rest. */
 const entries = z.array(z.unknown()).default([]);
 
 export const eventSections = {

@@ -1,6 +1,6 @@
 import type { Core } from "#src/runtime/daemon/core.ts";
 import { type NewEvent, toRuns } from "#src/runtime/protocol/event-log.ts";
-import { SOURCE_CURSORS } from "../stored-sources.ts";
+import { SOURCE_CURSORS } from "../triggers.ts";
 
 /**
  * Gives each hook and plugin of the config just read its place in the log, and records the config's problems. A new

@@ -8,7 +8,7 @@ import type { Core } from "#src/runtime/daemon/core.ts";
 import type { Write } from "#src/runtime/protocol/store.ts";
 import type { Button } from "../stored.ts";
 import type { Notification, Offer, Press } from "../types.ts";
-import { messageOf } from "../wording.ts";
+import { maskedMessage } from "../wording.ts";
 import { currentNeeds, maskFor } from "./current.ts";
 
 const DONE: Record<string, string> = {
@@ -69,7 +69,7 @@ export async function handlePress(core: Core, channel: string, press: Press): Pr
   const [outcome, body] = refusal
     ? ["Nothing done", `${offer.label} did nothing: ${refusal}.`]
     : [DONE[offer.label] ?? "Done", `${offer.label} was pressed on the phone.`];
-  const message = { ...messageOf(outcome, offer.title, body, maskFor(core)), is_reply: true };
+  const message = { ...maskedMessage(outcome, offer.title, body, maskFor(core)), is_reply: true };
   const writes: Write[] = [
     offer.does === "unfold" && !refusal
       ? ["push.reopen", { channel, keys: offer.keys }]

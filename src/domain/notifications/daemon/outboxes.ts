@@ -1,13 +1,13 @@
 import type { Problem } from "#src/domain/automation/types.ts";
 import { titleOf } from "#src/domain/overview/daemon/prompts.ts";
-import { messageOf as reasonOf } from "#src/lib/errors.ts";
+import { messageOf } from "#src/lib/errors.ts";
 import { configPath } from "#src/runtime/config/load.ts";
 import type { Core } from "#src/runtime/daemon/core.ts";
 import type { Write } from "#src/runtime/protocol/store.ts";
 import { chatChannel } from "../chat.ts";
 import { ntfyChannel, topicOf } from "../ntfy.ts";
 import type { Channel, News } from "../types.ts";
-import { messageOf } from "../wording.ts";
+import { maskedMessage } from "../wording.ts";
 import { maskFor, projectName } from "./current.ts";
 import { Outbox } from "./outbox.ts";
 
@@ -48,7 +48,7 @@ export class Outboxes {
         this.#faults.push("notify.ntfy: strangers could guess so short a topic; run wakeful admin phone --new-topic");
       }
     } catch (error) {
-      this.#faults.push(`notify.ntfy: ${reasonOf(error)}`);
+      this.#faults.push(`notify.ntfy: ${messageOf(error)}`);
     }
 
     for (const [key, outbox] of this.#open) {
@@ -67,7 +67,7 @@ export class Outboxes {
     const named = title.replace(/^Wakeful: /, "");
     const session = named === about.session_id ? store.query("session.state", named) : undefined;
     const message = {
-      ...messageOf(projectName(store, about), session ? titleOf(store, session) : named, body, maskFor(this.#core)),
+      ...maskedMessage(projectName(store, about), session ? titleOf(store, session) : named, body, maskFor(this.#core)),
       link: configuration.current.http.public_url,
     };
     return [...this.#open.values()].map(({ channel }): Write => ["push.queue", { channel: channel.id, key, message }]);
