@@ -33,6 +33,7 @@ async function type(...words) {
   console.log(`\n  $ wakeful ${words.map((word) => (word.includes(" ") ? `'${word}'` : word)).join(" ")}`);
   const { stdout, stderr } = await wakeful.cli(words);
   process.stdout.write((stdout + stderr).replace(/^(?=.)/gm, "    "));
+  return stdout + stderr;
 }
 
 async function scene(title, interfere) {
@@ -70,11 +71,13 @@ try {
 
   console.log(`\n${colour(1, "4. A watch waits for what is not an exit.")}`);
   await type("run", "-d", "--name", "api", "sleep 1; echo listening; sleep 60");
-  await type("watch", "--id", "api", "--output", "listening");
+  const watched = await type("watch", "--id", "api", "--output", "listening");
+  await sleep(READING_MS);
 
   console.log(`\n${colour(1, "5. A queue gives one report, which names what failed.")}`);
   for (const n of [1, 2, 3]) await type("run", "-d", "--group", "night", `sleep 0.5; test ${n} != 2`);
-  await type("shell", "wait", "--group", "night");
+  const report = await type("shell", "wait", "--group", "night");
+  if (!/^listening$/m.test(watched) || !report.includes("1 failed, 2 succeeded")) process.exitCode = 1;
 } finally {
   await finish();
 }

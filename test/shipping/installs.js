@@ -1,11 +1,13 @@
 // Installs the package in each way that the README gives, on each Node and npm, and tests every copy. It takes the last
 // commit. Words such as `node22`, `npm12` or `git` choose some of the installs. Needs `micromamba`, for the Nodes.
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import { ROOT, Scratch } from "../support/scratch.js";
+import { ROOT, Scratch, until } from "../support/scratch.js";
 
 /** The main uses, tried on the oldest and the newest pair. Every other copy gets the doctor's self-test. */
 const TESTS = [
@@ -25,6 +27,8 @@ const PAIRS = [
   { node: 24, npm: 12, tests: TESTS },
 ];
 
+const INSTALL_MS = 20 * 60_000;
+const README = readFileSync(join(ROOT, "README.md"), "utf8").split("\n");
 const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "wakeful-ci");
 const PREBUILDS = join(CACHE, "prebuilds");
 const { version, devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
@@ -79,49 +83,65 @@ function clone(folder) {
 
 const installed = (folder) => join(folder, "global/lib/node_modules/wakeful");
 
+/** The README's line that starts so, as a command. */
+function fromReadme(start, edit = (line) => line) {
+  const line = README.find((each) => each.startsWith(start));
+  if (!line) throw new Error(`the README has no line that starts with ${start}`);
+  return ["bash", "-c", edit(line.replace(/ +#.*/, ""))];
+}
+
 /** Each returns the folder of the copy that it made. */
 const WAYS = {
-  clone(folder, env) {
-    const cwd = clone(folder);
-    const started = run(["npm", "start", "--", "--version"], { cwd, env });
-    expectSame("npm start", started.split("\n").at(-1), version);
-    run(["npm", "test", "--", "test/daemon/store"], { cwd, env });
-    run(["npm", "link"], { cwd, env });
-    return cwd;
+  async clone(folder, env, { tests }, wakeful) {
+    const options = { cwd: clone(folder), env };
+    const [file, ...args] = fromReadme("npm start  ");
+    const daemon = spawn(file, args, { ...options, stdio: ["ignore", "ignore", "pipe"] });
+    const [said, ended] = [text(daemon.stderr), once(daemon, "exit")];
+    const isUp = () => existsSync(join(wakeful.home, "run/daemon.json"));
+    await until(() => isUp() || daemon.exitCode !== null, "npm start", INSTALL_MS);
+    if (!isUp()) throw new Error(`npm start ended: ${await said}`);
+    expectSame("npm start -- run", run(fromReadme("npm start -- run"), options).split("\n").at(-1), "built");
+    run(["npm", "start", "--", "daemon", "stop"], options);
+    expectSame("npm start", (await ended)[0], 0);
+    if (tests) run(fromReadme("npm run tour"), options);
+    run(
+      fromReadme("npm test", (line) => `${line} -- test/shipping/stored-homes`),
+      options,
+    );
+    run(fromReadme("npm link"), options);
+    return options.cwd;
   },
   tarball(folder, env) {
     const cwd = clone(folder);
-    run(["npm", "pack"], { cwd, env });
-    run(["npm", "install", "-g", `./wakeful-${version}.tgz`], { cwd, env });
+    run(fromReadme('npm install -g "./'), { cwd, env });
     rmSync(cwd, { recursive: true });
     return installed(folder);
   },
   git(folder, env) {
-    run(["npm", "install", "-g", "--allow-git=all", `git+${pathToFileURL(ROOT)}`], { cwd: folder, env });
+    run(
+      fromReadme("npm install -g --allow-git", (line) => line.replace("URL", pathToFileURL(ROOT))),
+      { cwd: folder, env },
+    );
     return installed(folder);
   },
 };
 
-async function checkCommand(folder, { PATH }) {
-  const wakeful = new Scratch();
-  const command = (...args) => run([join(folder, "global/bin/wakeful"), ...args], { env: { ...wakeful.env, PATH } });
-  try {
-    expectSame("--version", command("--version"), version);
-    // It fails unless SQLite, koffi and ripgrep all work.
-    command("admin", "doctor");
-  } finally {
-    await wakeful.dispose();
-  }
+function checkCommand(folder, env) {
+  const command = (...args) => run([join(folder, "global/bin/wakeful"), ...args], { env });
+  expectSame("--version", command("--version"), version);
+  // It fails unless every native part works.
+  command("admin", "doctor");
 }
 
-async function tryInstall(pair, way, folder) {
-  const env = environmentOf(pair, folder);
+async function tryInstall(pair, way, wakeful) {
+  const folder = wakeful.root;
+  const env = { ...environmentOf(pair, folder), WAKEFUL_HOME: wakeful.home };
   const prebuild = pair.node === 20 && prebuildPath(env);
   const isPrebuilt = prebuild && existsSync(prebuild);
   const download = { npm_config_build_from_source: "false", npm_config_better_sqlite3_local_prebuilds: PREBUILDS };
-  const copy = WAYS[way](folder, isPrebuilt ? { ...env, ...download } : env);
+  const copy = await WAYS[way](folder, isPrebuilt ? { ...env, ...download } : env, pair, wakeful);
   expectSame("the look for a compiler's use", readdirSync(folder).includes("compiled"), false);
-  await checkCommand(folder, env);
+  checkCommand(folder, { ...wakeful.env, PATH: env.PATH });
   if (prebuild && !isPrebuilt) {
     mkdirSync(PREBUILDS, { recursive: true });
     const sqlite = join(copy, way === "clone" ? "" : "dist", "node_modules/better-sqlite3");
@@ -138,16 +158,16 @@ for (const pair of PAIRS) {
   for (const way of Object.keys(WAYS)) {
     const words = [`node${pair.node}`, `npm${pair.npm}`, way];
     if (!process.argv.slice(2).every((word) => words.includes(word))) continue;
-    const folder = mkdtempSync(join(tmpdir(), "wakeful-shipping-"));
+    const wakeful = new Scratch();
     const startedAt = Date.now();
     try {
-      await tryInstall(pair, way, folder);
+      await tryInstall(pair, way, wakeful);
       console.log(`ok    ${words.join(" ")}, ${Math.round((Date.now() - startedAt) / 1000)} s`);
     } catch (error) {
       console.log(`FAIL  ${words.join(" ")}: ${error.message}`);
       process.exitCode = 1;
     } finally {
-      rmSync(folder, { recursive: true, force: true });
+      await wakeful.dispose();
     }
   }
 }
