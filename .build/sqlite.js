@@ -9,7 +9,9 @@ const root = join(import.meta.dirname, "..");
 function npm(folder, ...args) {
   // The install that runs this passes on its own flags, such as `--global`.
   const flags = ["--global=false", "--location=project", "--prefix", folder, "--no-dry-run"];
-  execFileSync("npm", [...args, ...flags], { stdio: ["ignore", 2, 2], env: { JOBS: "max", ...process.env } });
+  // With Wakeful's git URL in this variable, SQLite would take itself to come from git, and skip its download.
+  const env = { JOBS: "max", ...process.env, npm_package_resolved: undefined };
+  execFileSync("npm", [...args, ...flags], { stdio: ["ignore", 2, 2], env });
 }
 
 if (process.versions.node.startsWith("20.")) {

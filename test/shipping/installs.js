@@ -47,7 +47,7 @@ function expectSame(what, seen, wanted) {
   if (seen !== wanted) throw new Error(`${what} gave ${seen}; expected ${wanted}`);
 }
 
-/** The environment of someone who has this Node and this npm, and from Node 22 on no compiler. */
+/** The environment of someone who has this Node and this npm. */
 function environmentOf({ node, npm }, folder) {
   const [nodeHome, npmHome, shims] = [join(CACHE, `node${node}`), join(CACHE, `npm${npm}`), join(folder, "shims")];
   if (!existsSync(join(nodeHome, "bin/node")))
@@ -63,10 +63,13 @@ function environmentOf({ node, npm }, folder) {
   };
   if (!existsSync(join(npmHome, "node_modules/.bin/npm")))
     run(["npm", "install", "--prefix", npmHome, "--ignore-scripts", `npm@${npm}`], { env });
-  mkdirSync(shims, { recursive: true });
-  for (const name of node > 20 ? ["make", "cmake", "c++", "g++"] : [])
-    writeFileSync(join(shims, name), `#!/bin/sh\ntouch "${folder}/compiled"; exit 1\n`, { mode: 0o755 });
   return env;
+}
+
+function hideCompilers(folder) {
+  mkdirSync(join(folder, "shims"));
+  for (const name of ["make", "cmake", "c++", "g++"])
+    writeFileSync(join(folder, "shims", name), `#!/bin/sh\ntouch "${folder}/compiled"; exit 1\n`, { mode: 0o755 });
 }
 
 /** Users of Node 20 download SQLite from GitHub. Here it is compiled once, and that copy stands in for the download. */
@@ -138,6 +141,7 @@ async function tryInstall(pair, way, wakeful) {
   const env = { ...environmentOf(pair, folder), WAKEFUL_HOME: wakeful.home };
   const prebuild = pair.node === 20 && prebuildPath(env);
   const isPrebuilt = prebuild && existsSync(prebuild);
+  if (!prebuild || isPrebuilt) hideCompilers(folder);
   const download = { npm_config_build_from_source: "false", npm_config_better_sqlite3_local_prebuilds: PREBUILDS };
   const copy = await WAYS[way](folder, isPrebuilt ? { ...env, ...download } : env, pair, wakeful);
   expectSame("the look for a compiler's use", readdirSync(folder).includes("compiled"), false);
