@@ -21,6 +21,7 @@ const TESTS = [
 ].map((part) => `test/${part}`);
 const PAIRS = [
   { node: 20, npm: 11, tests: TESTS },
+  { node: 22, npm: 10 },
   { node: 22, npm: 11 },
   { node: 22, npm: 12 },
   { node: 24, npm: 11 },
