@@ -198,8 +198,13 @@ export class Job {
   }
 
   #probe(): InputWait | undefined {
-    const kind = system.inputWaitOf(this.#child.pid, this.#child.input?.paths ?? []);
-    return kind && { kind, echo: this.#child.input?.echoes?.(), total_bytes: this.#log.total };
+    const { pid, input } = this.#child;
+    const kind = system.inputWaitOf(pid, input?.paths ?? []);
+    if (!kind) return undefined;
+    const echo = input?.echoes?.();
+    // A program puts its terminal in raw mode in order to read keys.
+    const readsKeys = kind === "unknown" && input?.echoes && echo === undefined;
+    return { kind: readsKeys ? "listening" : kind, echo, total_bytes: this.#log.total };
   }
 
   #grew(bytes: Buffer): void {

@@ -5,18 +5,20 @@ import { promisify } from "node:util";
 import { beforeAll, describe, expect, test } from "vitest";
 import { copyWithout } from "../support/copies.js";
 import { Scratch } from "../support/scratch.js";
-import { CLI, HAS_PROC, isAlive, ROOT, scratch, sharedScratch, until } from "../support/wakeful.ts";
+import { CLI, HAS_PROC, isAlive, linuxTest, ROOT, scratch, sharedScratch, until } from "../support/wakeful.ts";
 import { agent, GATE, pidsIn } from "./support.ts";
 
 const WITHOUT_PROC = HAS_PROC ? [join(ROOT, "test/support/without-proc.sh")] : [];
 
 const run = ({ env }, [file, ...args]) => promisify(execFile)(file, args, { env });
 
-describe.concurrent.for([
+const LACKS = [
   { lacking: "koffi", hasKoffi: false, hasProc: true },
   { lacking: "/proc", hasKoffi: true, hasProc: false },
   { lacking: "both", hasKoffi: false, hasProc: false },
-])("without $lacking", ({ hasKoffi, hasProc }) => {
+].filter(({ hasProc }) => HAS_PROC || !hasProc);
+
+describe.concurrent.for(LACKS)("without $lacking", ({ hasKoffi, hasProc }) => {
   const wakeful = sharedScratch();
   beforeAll(async () => {
     const cli = hasKoffi ? CLI : copyWithout(/^koffi/, join(wakeful.root, "copy"));
@@ -32,8 +34,17 @@ describe.concurrent.for([
     expect(await wait(id, { offset: 0 })).toMatchObject({ output: "typed\n", signal: "SIGHUP" });
   });
 
-  test.runIf(hasKoffi || hasProc)("a command can open its streams by name", async () => {
-    expect((await agent(wakeful).bash("echo named >/dev/stderr")).output).toBe("named\n");
+  // With neither, the output is a socket, which macOS can open by name and Linux cannot.
+  if (hasKoffi || hasProc)
+    test("a command can open its streams by name", async () => {
+      expect((await agent(wakeful).bash("echo named >/dev/stderr")).output).toBe("named\n");
+    });
+
+  test("a question is a prompt, and so is a line editor's on a terminal", async () => {
+    const { call, wait } = agent(wakeful);
+    const promptOf = async (command, pty) => (await wait((await call("shell_spawn", { command, pty })).id)).prompt;
+    expect(await promptOf("printf 'Name? '; read", false)).toBe("Name?");
+    if (hasKoffi) expect(await promptOf("read -ep '>>> '", true)).toBe(">>>");
   });
 
   test("what a command left behind is named, and a stop ends what left its session", async () => {
@@ -56,7 +67,7 @@ describe.concurrent.for([
   });
 });
 
-test.runIf(HAS_PROC)("while ps fails nothing is taken for dead, and exits are still told", async () => {
+linuxTest("while ps fails nothing is taken for dead, and exits are still told", async () => {
   const wakeful = scratch();
   await run(wakeful, [...WITHOUT_PROC, process.execPath, CLI, "daemon", "start"]);
   const { bash, call, open, wait, notices } = agent(wakeful);

@@ -1,9 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { afterAll, onTestFinished } from "vitest";
+import { afterAll, onTestFinished, test } from "vitest";
+import { HAS_PROC } from "./processes.js";
 import { Scratch } from "./scratch.js";
 
 export { HAS_PROC } from "./processes.js";
 export { CLI, isAlive, PACKAGE, ROOT, until } from "./scratch.js";
+
+/** For what only Linux can do or show. */
+export const linuxTest = test.runIf(HAS_PROC);
 
 /** A scratch home and project for one test. */
 export function scratch(options?) {

@@ -25,7 +25,7 @@ export interface InputState {
 export function promptIn({ kind, echo }: InputState, text: string): Pick<Command, "prompt" | "hidden_input"> {
   const soundsSecret = SECRET.test(text) || SECRET_FIELD.test(text);
   const isHidden = echo === undefined ? soundsSecret : !echo;
-  const isPlain = soundsSecret || CONFIRMATION.test(text) || (isHidden && /[^\n]$/.test(text));
+  const isPlain = soundsSecret || CONFIRMATION.test(text) || /\? ?$/.test(text) || (isHidden && /[^\n]$/.test(text));
   const isMenu = MENU.test(text) && /[?◆]/.test(text);
   const asks = kind === "reading" || isPlain || (kind === "listening" && (isMenu || OPEN_QUESTION.test(text)));
   if (!asks) return { prompt: undefined, hidden_input: undefined };
