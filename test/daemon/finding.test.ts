@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { preload } from "../events/support.ts";
-import { isAlive, ROOT, scratch, until } from "../support/wakeful.ts";
+import { isAlive, linuxTest, ROOT, scratch, until } from "../support/wakeful.ts";
 
 const LONG_HOME = `${"long-".repeat(20)}/home`;
 const socketOf = ({ home }) => JSON.parse(readFileSync(join(home, "run/daemon.json"), "utf8")).socket;
 
-test("the first client's NODE_OPTIONS reach its commands, and neither the daemon nor the keeper", async () => {
+linuxTest("the first client's NODE_OPTIONS reach its commands, and neither the daemon nor the keeper", async () => {
   const wakeful = scratch();
   const loader = wakeful.write("loader.cjs", "");
   const env = { NODE_OPTIONS: `--require ${loader} --dns-result-order=ipv4first` };

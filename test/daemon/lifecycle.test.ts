@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { awaitFile } from "../support/sessions.ts";
-import { isAlive, limitFileSize, scratch, until } from "../support/wakeful.ts";
+import { isAlive, limitFileSize, linuxTest, scratch, until } from "../support/wakeful.ts";
 
 const daemonsOf = (wakeful) =>
   wakeful.processes().filter((pid) => {
@@ -14,7 +14,7 @@ const daemonsOf = (wakeful) =>
     }
   });
 
-test("ten clients that start at once get one daemon, and a second is refused", async () => {
+linuxTest("ten clients that start at once get one daemon, and a second is refused", async () => {
   const wakeful = scratch();
   const statuses = await Promise.all(Array.from({ length: 10 }, () => wakeful.connect().call("daemon_status", {})));
   expect(new Set(statuses.map(({ pid }) => pid)).size).toBe(1);
@@ -99,7 +99,7 @@ test("a deep home with spaces works, and nothing in it is open to others", async
   await expect.poll(() => wakeful.processes()).toEqual([]);
 });
 
-test("a deleted socket comes back, and a deleted home ends the daemon", async () => {
+linuxTest("a deleted socket comes back, and a deleted home ends the daemon", async () => {
   const wakeful = scratch();
   const { pid } = await wakeful.call("daemon_status");
   rmSync(join(wakeful.home, "run/daemon.sock"));
@@ -141,7 +141,7 @@ test("wrong usage exits 2, a bad argument 1, and junk on the socket harms nobody
   expect((await wakeful.call("daemon_status")).pid).toBe(pid);
 });
 
-test("a request that finds no room for the HTTP token is refused, and the next one is served", async () => {
+linuxTest("a request that finds no room for the HTTP token is refused, and the next one is served", async () => {
   const wakeful = scratch();
   const { pid, url } = await wakeful.call("daemon_status");
   rmSync(join(wakeful.home, "http-token"));

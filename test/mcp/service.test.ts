@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { isAlive, scratch, until } from "../support/wakeful.ts";
+import { HAS_PROC, isAlive, scratch, until } from "../support/wakeful.ts";
 
 /** No service manager runs where tests do. This one logs what it is asked, and starts a unit as its file says. */
 const SYSTEMCTL = `
@@ -13,7 +13,7 @@ eval "exec env $(sed -n 's/^Environment=//p' "$unit" | tr '\\n' ' ') $(sed -n 's
 
 const runsAsService = (pid) => readFileSync(`/proc/${pid}/environ`, "latin1").split("\0").includes("WAKEFUL_SERVICE=1");
 
-describe("daemon install", () => {
+describe.runIf(HAS_PROC)("daemon install", () => {
   test("moves the daemon under the service, where it stays through restarts and stops, and commands carry on", async () => {
     const wakeful = scratch({ home: "my home" });
     wakeful.program("systemctl", SYSTEMCTL);

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { KEY_VARIABLE, startModel } from "../support/model/index.js";
 import { Scratch } from "../support/scratch.js";
 import { bash } from "../support/sessions.ts";
-import { until } from "../support/wakeful.ts";
+import { linuxTest, until } from "../support/wakeful.ts";
 import { agent, connectProject, exec, fileOn, reach, report, shell } from "../support/work.js";
 
 const SECRETS = {
@@ -95,7 +95,7 @@ describe.each(["the home's config", "a trusted project's config"])("under %s", (
     expect(sent.match(ANY_MARK)).toBeNull();
   });
 
-  test("the daemon and the keeper have none in their arguments, nor the keeper in its environment", async () => {
+  linuxTest("the daemon and the keeper have none in their arguments, nor the keeper in its environment", async () => {
     const { pid, keeper_pid } = await wakeful.call("daemon_status");
     const files = [`${keeper_pid}/environ`, `${keeper_pid}/cmdline`, `${pid}/cmdline`];
     expect(files.flatMap((file) => readFileSync(`/proc/${file}`, "latin1").match(MARK) ?? [])).toEqual([]);

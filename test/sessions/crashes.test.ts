@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { agentScratch, awaitFile, background, bash, count, latch, userText } from "../support/sessions.ts";
 import { Database } from "../support/sqlite.js";
-import { isAlive, limitFileSize, until } from "../support/wakeful.ts";
+import { isAlive, limitFileSize, linuxTest, until } from "../support/wakeful.ts";
 
 const JOB = `echo x >> runs; ${awaitFile("go")}; echo built; touch ended; exit 5`;
 
@@ -130,7 +130,7 @@ test("after a crash among parallel calls, a shell call gets its real result and 
   expect(wakeful.read("runs")).toBe("x\n");
 });
 
-test("with no room to write, a session pauses visibly, starts nothing, and carries on once there is", async () => {
+linuxTest("with no room to write, a session pauses visibly, starts nothing, and carries on once there is", async () => {
   const reply = latch();
   const { model, wakeful, start, settled, show } = await agentScratch([
     { text: "x", hold: reply.opened, calls: [bash("touch ran")] },

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { isAlive, sharedScratch, until } from "../support/wakeful.ts";
+import { isAlive, linuxTest, sharedScratch, until } from "../support/wakeful.ts";
 import { agent, eventsAbout, GATE } from "./support.ts";
 
 const wakeful = sharedScratch();
@@ -77,7 +77,7 @@ describe.concurrent("a foreground command", () => {
     expect(read("count")).toBe("x\n");
   });
 
-  test("cannot tell whether its shell was started ahead", async () => {
+  linuxTest("cannot tell whether its shell was started ahead", async () => {
     const { bash } = agent(wakeful, { UNIQUE: "environment" });
     const probe = `echo $0 $# $- $SHLVL "$OLDPWD"; trap -p; ls /proc/self/fd; env | grep -v COMMAND_ID | sort; nope`;
     const cold = await bash(probe);

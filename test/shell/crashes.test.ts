@@ -3,7 +3,7 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Database } from "../support/sqlite.js";
-import { isAlive, scratch, until } from "../support/wakeful.ts";
+import { HAS_PROC, isAlive, scratch, until } from "../support/wakeful.ts";
 import { agent, crashBeforeSending, eventsAbout, GATE, pidsIn } from "./support.ts";
 
 const NO_RESPAWN = "[daemon]\nrespawn = false\n";
@@ -105,6 +105,8 @@ test("an exit that the keeper wrote down outlives it, and pids that passed to a 
   await until(() => existsSync(join(wakeful.home, "shell/exits", first.id)));
   for (const pid of [keeper_pid, second.pid]) process.kill(pid, "SIGKILL");
 
+  // `ps` gives start times to the second, and no pid comes round again in one.
+  if (!HAS_PROC) await new Promise((resolve) => setTimeout(resolve, 1000));
   const stranger = spawn("sleep", ["100"], { detached: true, env: wakeful.env });
   onTestFinished(() => void stranger.kill());
   rewrite(wakeful, second.id, (record) => {

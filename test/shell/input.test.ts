@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { sharedScratch, until } from "../support/wakeful.ts";
+import { HAS_PROC, sharedScratch, until } from "../support/wakeful.ts";
 import { agent, eventsAbout, filesHolding } from "./support.ts";
 
 const wakeful = sharedScratch({ env: { DISPLAY: ":0" } });
@@ -28,7 +28,7 @@ describe.concurrent.for([false, true])("with pty %s", (pty) => {
     expect(await eventsAbout(wakeful, "shell.notice", id)).toHaveLength(1);
   });
 
-  test("a prompt from an event loop is noticed too", async () => {
+  test.runIf(HAS_PROC || pty)("a prompt from an event loop is noticed too", async () => {
     const { call, wait } = agent(wakeful);
     const command = `node -e 'require("readline").createInterface(process.stdin, process.stdout).question("Name: ", () => {})'`;
     expect((await wait((await call("shell_spawn", { command, pty })).id)).prompt).toBe("Name:");

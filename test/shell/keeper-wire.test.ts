@@ -8,7 +8,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openChannel } from "../../shell-host/wire/channel.ts";
 import { CLEAN_EXIT, runCapped } from "../support/capped.ts";
-import { scratch } from "../support/wakeful.ts";
+import { linuxTest, scratch } from "../support/wakeful.ts";
 import { agent, GATE } from "./support.ts";
 
 test("messages arrive whole wherever the bytes are divided, and none follows a broken one", async () => {
@@ -31,7 +31,7 @@ test("no bytes take more than their share of memory and time to read", () => {
   expect(runCapped(join(import.meta.dirname, "keeper-wire.stress.ts"), 20)).toEqual(CLEAN_EXIT);
 }, 180_000);
 
-test("the keeper and its commands outlast nonsense on its socket, and a line without end", async () => {
+linuxTest("the keeper and its commands outlast nonsense on its socket, and a line without end", async () => {
   const wakeful = scratch();
   const { bash, wait, open } = agent(wakeful);
   const { id } = await bash(`${GATE}; exit 3`, { background: true });

@@ -3,27 +3,30 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { gainsByOwnScope } from "#src/lib/os/linux.ts";
-import { CLI, isAlive, scratch, until } from "../support/wakeful.ts";
+import { CLI, isAlive, linuxTest, scratch, until } from "../support/wakeful.ts";
 import { agent, GATE, pidsIn } from "./support.ts";
 
-test("the keeper has its own name, outlasts every catchable signal while commands run, and leaves when idle", async () => {
-  const wakeful = scratch();
-  const { bash, call, wait } = agent(wakeful);
-  const signals = "$(seq 1 8) $(seq 10 18) $(seq 20 31) $(seq 34 64)";
-  const { output, exit_code } = await bash(
-    `for signal in ${signals}; do kill -$signal $PPID; done; sleep 0.2; cat /proc/$PPID/comm; grep -c node /proc/$PPID/cmdline; exit 7`,
-  );
-  expect([output, exit_code]).toEqual(["wakeful-keeper\n0\n", 7]);
-  const { id } = await call("shell_spawn", { command: "grep SigIgn /proc/self/status", pty: true });
-  expect((await wait(id)).output).toMatch(/^SigIgn:\s+0+\n$/);
+linuxTest(
+  "the keeper has its own name, outlasts every catchable signal while commands run, and leaves when idle",
+  async () => {
+    const wakeful = scratch();
+    const { bash, call, wait } = agent(wakeful);
+    const signals = "$(seq 1 8) $(seq 10 18) $(seq 20 31) $(seq 34 64)";
+    const { output, exit_code } = await bash(
+      `for signal in ${signals}; do kill -$signal $PPID; done; sleep 0.2; cat /proc/$PPID/comm; grep -c node /proc/$PPID/cmdline; exit 7`,
+    );
+    expect([output, exit_code]).toEqual(["wakeful-keeper\n0\n", 7]);
+    const { id } = await call("shell_spawn", { command: "grep SigIgn /proc/self/status", pty: true });
+    expect((await wait(id)).output).toMatch(/^SigIgn:\s+0+\n$/);
 
-  const { keeper_pid } = await wakeful.call("daemon_status");
-  process.kill(keeper_pid, "SIGTERM");
-  await until(() => !isAlive(keeper_pid));
-  expect((await bash("echo again")).output).toBe("again\n");
-});
+    const { keeper_pid } = await wakeful.call("daemon_status");
+    process.kill(keeper_pid, "SIGTERM");
+    await until(() => !isAlive(keeper_pid));
+    expect((await bash("echo again")).output).toBe("again\n");
+  },
+);
 
-test("a command that ends while the keeper is held up past its time limit has exited", async () => {
+linuxTest("a command that ends while the keeper is held up past its time limit has exited", async () => {
   const wakeful = scratch();
   const { bash, open, wait } = agent(wakeful);
   await bash("true");
@@ -44,7 +47,7 @@ test("a time limit holds when ps never answers", async () => {
   expect([status, pidsIn(output).filter(isAlive)]).toEqual(["timed_out", []]);
 });
 
-test("orphans are reaped where the first process is no init", async () => {
+linuxTest("orphans are reaped where the first process is no init", async () => {
   const wakeful = scratch();
   const orphaning = "pid=$(sleep 0.1 >/dev/null & echo $!); while [ -e /proc/$pid ]; do sleep 0.05; done; echo reaped";
   const container = "--unshare-pid --as-pid-1 --dev-bind / / --proc /proc".split(" ");

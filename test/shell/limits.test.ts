@@ -4,7 +4,7 @@ import { findStale } from "#src/domain/commands/store/prune.ts";
 import { inbox } from "#src/domain/inbox/store/index.ts";
 import { InputWatch } from "../../shell-host/keeper/input-watch.ts";
 import { Database } from "../support/sqlite.js";
-import { sharedScratch, until } from "../support/wakeful.ts";
+import { linuxTest, sharedScratch, until } from "../support/wakeful.ts";
 import { agent, eventsAbout } from "./support.ts";
 
 const MI = 1024 * 1024;
@@ -50,7 +50,7 @@ describe.concurrent("past its limit", () => {
     expect((await bash('printf %s "$ONE$D$E" | wc -c')).output).toBe("110000\n");
   });
 
-  test("a prompt raises no further notice until there is input", async () => {
+  linuxTest("a prompt raises no further notice until there is input", async () => {
     const { call } = agent(wakeful);
     const command = "trap : USR1; for n in 1 2 3 4 5; do printf '\\nAsk %s: ' $n; head -c 1; done";
     const { id } = await call("shell_spawn", { command });

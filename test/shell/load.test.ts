@@ -3,39 +3,43 @@ import { closeSync, openSync, readdirSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { CLI, scratch, until } from "../support/wakeful.ts";
+import { CLI, linuxTest, scratch, until } from "../support/wakeful.ts";
 import { agent, bytesUnder } from "./support.ts";
 
-test("thousands of short commands each get their own reply, and leave nothing piled up", async () => {
-  const wakeful = scratch();
-  const { bash } = agent(wakeful);
-  const { pid, keeper_pid } = await wakeful.call("daemon_status");
-  const descriptors = () => readdirSync(`/proc/${pid}/fd`).length + readdirSync(`/proc/${keeper_pid}/fd`).length;
-  await bash("true");
-  const before = descriptors();
+linuxTest(
+  "thousands of short commands each get their own reply, and leave nothing piled up",
+  async () => {
+    const wakeful = scratch();
+    const { bash } = agent(wakeful);
+    const { pid, keeper_pid } = await wakeful.call("daemon_status");
+    const descriptors = () => readdirSync(`/proc/${pid}/fd`).length + readdirSync(`/proc/${keeper_pid}/fd`).length;
+    await bash("true");
+    const before = descriptors();
 
-  // One client asks for every event and never reads, while others come and go.
-  const deaf = connect(join(wakeful.home, "run/daemon.sock"))
-    .pause()
-    .on("error", () => {});
-  deaf.write(`${JSON.stringify({ hello: { version: 1, door: "library", pid: process.pid, cwd: "/", env: {} } })}\n`);
-  let next = 0;
-  const lane = async () => {
-    for (let n = next++; n < 2000; n = next++) {
-      expect((await bash(`echo ${n}`)).output).toBe(`${n}\n`);
-      if (n % 50 > 0) continue;
-      deaf.write(`${JSON.stringify({ id: `deaf${n}`, operation: "shell_list", input: { all: true } })}\n`);
-      const passing = wakeful.connect();
-      await passing.call("daemon_status", {});
-      passing.close();
-    }
-  };
-  await Promise.all(Array.from({ length: 16 }, lane));
-  deaf.destroy();
+    // One client asks for every event and never reads, while others come and go.
+    const deaf = connect(join(wakeful.home, "run/daemon.sock"))
+      .pause()
+      .on("error", () => {});
+    deaf.write(`${JSON.stringify({ hello: { version: 1, door: "library", pid: process.pid, cwd: "/", env: {} } })}\n`);
+    let next = 0;
+    const lane = async () => {
+      for (let n = next++; n < 2000; n = next++) {
+        expect((await bash(`echo ${n}`)).output).toBe(`${n}\n`);
+        if (n % 50 > 0) continue;
+        deaf.write(`${JSON.stringify({ id: `deaf${n}`, operation: "shell_list", input: { all: true } })}\n`);
+        const passing = wakeful.connect();
+        await passing.call("daemon_status", {});
+        passing.close();
+      }
+    };
+    await Promise.all(Array.from({ length: 16 }, lane));
+    deaf.destroy();
 
-  await until(() => descriptors() < before + 10, "descriptors to level off");
-  await until(() => bytesUnder(join(wakeful.home, "shell")) < 2000 * 5, "exit records to go");
-}, 180_000);
+    await until(() => descriptors() < before + 10, "descriptors to level off");
+    await until(() => bytesUnder(join(wakeful.home, "shell")) < 2000 * 5, "exit records to go");
+  },
+  180_000,
+);
 
 test("a thousand background commands are each reported once, and one past the limit is refused", async () => {
   const wakeful = scratch({ config: "[shell]\nmax_running = 1000\n" });

@@ -1,18 +1,22 @@
 import { spawn } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { scriptedModel } from "../support/model/vitest.ts";
-import { isAlive, scratch, sharedScratch, until } from "../support/wakeful.ts";
+import { HAS_PROC, isAlive, scratch, sharedScratch, until } from "../support/wakeful.ts";
 import { agent, pidsIn } from "./support.ts";
 
 const wakeful = sharedScratch();
+
+const OUT_OF_GROUP = [
+  "setsid sleep 120 >/dev/null 2>&1 & echo $!; sleep 0.1",
+  "env -i SCRATCH_ROOT=$SCRATCH_ROOT setsid sleep 120 >/dev/null 2>&1 & echo $!; sleep 0.1",
+];
 
 describe.concurrent("processes", () => {
   test.for([
     "(sleep 120 & echo $!)",
     "sleep 120 >/dev/null 2>&1 & echo $!",
-    "setsid sleep 120 >/dev/null 2>&1 & echo $!; sleep 0.1",
     "env -i SCRATCH_ROOT=$SCRATCH_ROOT sleep 120 >/dev/null 2>&1 & echo $!",
-    "env -i SCRATCH_ROOT=$SCRATCH_ROOT setsid sleep 120 >/dev/null 2>&1 & echo $!; sleep 0.1",
+    ...(HAS_PROC ? OUT_OF_GROUP : []),
     "(while sleep 120; do :; done) >/dev/null 2>&1 & echo $!",
   ])("left behind by %s are named, and can be stopped", async (command) => {
     const { bash, call } = agent(wakeful);
@@ -57,7 +61,7 @@ describe.concurrent("processes", () => {
       "(setsid sleep 500 &",
       `(${bare} sleep 500 &`,
       `setsid ${bare} sleep 500 &`,
-      `(setsid ${bare} sleep 500 &`,
+      ...(HAS_PROC ? [`(setsid ${bare} sleep 500 &`] : []),
       "(set -m; sleep 500 &",
     ];
     const lines = escapes.map((line) => `${line} echo $!${line.startsWith("(") ? ")" : ""}`);

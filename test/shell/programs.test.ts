@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { spawn as spawnPty } from "@lydell/node-pty";
 import { describe, expect, test } from "vitest";
-import { isAlive, ROOT, sharedScratch, until } from "../support/wakeful.ts";
+import { HAS_PROC, isAlive, ROOT, sharedScratch, until } from "../support/wakeful.ts";
 import { agent, pidsIn } from "./support.ts";
 
 const wakeful = sharedScratch();
@@ -71,7 +71,7 @@ describe.concurrent("real programs", () => {
     expect(drawn).toBe(line);
   });
 
-  test.skipIf(spawnSync("vim", ["--version"]).error)(
+  test.skipIf(spawnSync("vim", ["--version"]).error || !HAS_PROC)(
     "vim without a pty is stopped once it waits for keys",
     async () => {
       const { bash } = agent(wakeful);
@@ -90,9 +90,9 @@ describe.concurrent("real programs", () => {
       const { bash, call, wait } = agent(wakeful);
       await bash(REPOSITORY);
       const { id } = await call("shell_spawn", { command: "GIT_EDITOR='vim -u NONE' git rebase -i HEAD~2", pty: true });
-      expect((await wait(id)).output).toMatch(/pick \w+ (# )?change 299/);
+      expect((await wait(id, HAS_PROC ? {} : { until: "change 299" })).output).toMatch(/pick \w+ (# )?change 299/);
       await call("shell_write", { id, text: "dd:wq\n" });
-      expect(await wait(id, { until: "never" })).toMatchObject({
+      expect(await wait(id, { until: "no such text", offset: 0 })).toMatchObject({
         exit_code: 0,
         output: expect.stringContaining("Successfully rebased"),
       });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { sharedScratch, until } from "../support/wakeful.ts";
+import { HAS_PROC, sharedScratch, until } from "../support/wakeful.ts";
 import { agent, eventsAbout, filesHolding } from "./support.ts";
 
 const KEY = "sk-made-up-0123456789";
@@ -56,14 +56,17 @@ describe.concurrent("an agent", () => {
   });
 
   const bare = "env -i WAKEFUL_HOME=$WAKEFUL_HOME SCRATCH_ROOT=$SCRATCH_ROOT PATH=$PATH";
+  const knownByBrand = [
+    ["from an orphan with neither session nor environment", `${bare} setsid -f sh -c 'sleep 0.5; %'`],
+    ["from one that drops its brand too", `ulimit -S -x 5; ${bare} setsid -f sh -c 'sleep 0.5; %'`],
+  ];
   test.for([
     ["as it is", "%"],
     ["with its environment cleared", `${bare} %`],
     ["in a session of its own", `setsid -w ${bare} %; true`],
     ["from a process that it left behind", `(${bare} % &)`],
     ["from one that left its session", "(setsid % &)"],
-    ["from an orphan with neither session nor environment", `${bare} setsid -f sh -c 'sleep 0.5; %'`],
-    ["from one that drops its brand too", `ulimit -S -x 5; ${bare} setsid -f sh -c 'sleep 0.5; %'`],
+    ...(HAS_PROC ? knownByBrand : []),
   ])("lends its own rights to the command line, %s", async ([, shape]) => {
     const { bash, read, cwd } = agent(wakeful);
     wakeful.write(`${cwd}/try`, "#!/bin/sh\nwakeful run 'touch m' > said 2>&1\n", 0o755);

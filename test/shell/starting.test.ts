@@ -1,9 +1,9 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { handoverOf, LAUNCHER } from "../../shell-host/launch/launcher.ts";
-import { sharedScratch } from "../support/wakeful.ts";
+import { linuxTest, sharedScratch } from "../support/wakeful.ts";
 import { agent } from "./support.ts";
 
 const wakeful = sharedScratch();
@@ -15,7 +15,7 @@ describe.concurrent.for(["an agent", "a person"])("a program of %s", (who) => {
     return client.call("shell_wait", { id: (await client.call("command_start", { command })).id });
   }
 
-  test("starts with no signal ignored or blocked, and no descriptor but its own three", async () => {
+  linuxTest("starts with no signal ignored or blocked, and no descriptor but its own three", async () => {
     const signals = await run(["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]);
     expect(signals.output).toMatch(/^SigBlk:\s+0+\nSigIgn:\s+0+\n$/);
     // The fourth is the listing's.
@@ -37,7 +37,9 @@ describe.concurrent.for(["an agent", "a person"])("a program of %s", (who) => {
   });
 });
 
-describe.concurrent.for(["5.2", "3.2"])("a shell started ahead, reading as bash %s does", (version) => {
+const READINGS = execFileSync("bash", ["--version"]).includes("version 3.") ? ["3.2"] : ["5.2", "3.2"];
+
+describe.concurrent.for(READINGS)("a shell started ahead, reading as bash %s does", (version) => {
   const handover = handoverOf("echo é; echo two", "/", {}, []);
 
   async function handed(bytes) {

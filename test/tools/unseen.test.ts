@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { withUnshown } from "../../actors/turn-loop/files/unshown.ts";
-import { limitFileSize } from "../support/wakeful.ts";
+import { limitFileSize, linuxTest } from "../support/wakeful.ts";
 import { bash, sharedAgent } from "./agent.ts";
 import { plant } from "./project.ts";
 
@@ -126,7 +126,7 @@ test("a mask that a command showed, short or padded, stands for its secret in a 
   expect([textIn(cwd, "written"), textIn(cwd, "edited")]).toEqual([`${text}c\n`, `${text}c\n`]);
 });
 
-test("a file with several names keeps its old content when the new does not fit on the disk", async () => {
+linuxTest("a file with several names keeps its old content when the new does not fit on the disk", async () => {
   const cwd = project({ one: "a\n" });
   linkSync(join(cwd, "one"), join(cwd, "two"));
   const { pid } = await wakeful.call("daemon_status");
