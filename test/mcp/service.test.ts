@@ -1,7 +1,9 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { HAS_PROC, isAlive, scratch, until } from "../support/wakeful.ts";
+import { servicePlan } from "#src/doors/cli/hosts/setup/service-files.ts";
+import { HAS_PROC, isAlive, PACKAGE, scratch, until } from "../support/wakeful.ts";
 
 /** No service manager runs where tests do. This one logs what it is asked, and starts a unit as its file says. */
 const SYSTEMCTL = `
@@ -12,6 +14,18 @@ exec >/dev/null 2>&1
 eval "exec env $(sed -n 's/^Environment=//p' "$unit" | tr '\\n' ' ') $(sed -n 's/^ExecStart=//p' "$unit")" &`;
 
 const runsAsService = (pid) => readFileSync(`/proc/${pid}/environ`, "latin1").split("\0").includes("WAKEFUL_SERVICE=1");
+
+test("launchd neither throttles the daemon, nor starts it again when one runs already", async () => {
+  const wakeful = scratch();
+  const { content } = servicePlan(wakeful.home, "darwin");
+  expect(content).toContain("<key>ProcessType</key><string>Interactive</string>");
+  expect(content).toContain("<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>");
+  const variables = content.matchAll(/<key>([A-Z_]+)<\/key><string>(.*?)<\/string>/g);
+  const env = Object.fromEntries([...variables].map(([, name, value]) => [name, value]));
+  await wakeful.call("daemon_status");
+  const second = spawnSync(process.execPath, [join(PACKAGE, "dist/daemon.js")], { env, encoding: "utf8" });
+  expect([second.status, second.stderr]).toEqual([0, expect.stringContaining("already runs")]);
+});
 
 describe.runIf(HAS_PROC)("daemon install", () => {
   test("moves the daemon under the service, where it stays through restarts and stops, and commands carry on", async () => {

@@ -91,6 +91,7 @@ linuxTest("while ps fails nothing is taken for dead, and exits are still told", 
 test.concurrent.for([
   [/^better-sqlite3/, ["run", "true"], /^wakeful: .*SQLite does not load on Node .*install Wakeful again.*\n$/],
   [/^@vscode/, ["admin", "doctor"], /^FAIL +self-test +a search: .*ripgrep .* is missing: install Wakeful again.*$/m],
+  [/^lz4-napi/, ["admin", "doctor"], /^FAIL +self-test +compression: .*lz4-napi.* install Wakeful again.*$/m],
 ])("an installation without %s says what to do", async ([missing, args, line], { onTestFinished }) => {
   const wakeful = new Scratch();
   onTestFinished(() => wakeful.dispose());

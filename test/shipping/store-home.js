@@ -26,8 +26,8 @@ schedule = "0 0 29 2 *"
 command = "echo backed up"
 cwd = "/"
 `;
-/** Every other table must have a row, so that a new feature is not forgotten here. */
-const MAY_BE_EMPTY = ["orphans_shown"];
+/** These hold rows only briefly. Every other table must have one, so that a new feature is not forgotten here. */
+const MAY_BE_EMPTY = ["news", "orphans_shown"];
 
 const bash = (command, more) => ({ name: "bash", input: { command, ...more } });
 const OPENINGS = {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { ripgrep } from "#src/domain/files/listings.ts";
 import { Client } from "#src/doors/client/client.ts";
 import { messageOf } from "#src/lib/errors.ts";
+import { textsOf, toBlock } from "#src/runtime/protocol/text-block.ts";
 import { stopDaemon } from "../../daemon/stop.ts";
 import type { Check } from "./doctor.ts";
 
@@ -28,6 +29,9 @@ const TRIALS: Record<string, (call: Call) => Promise<[seen: unknown, wanted: unk
     const { batches } = await ripgrep(["--version"], "/", "\n", AbortSignal.timeout(DEADLINE_MS));
     for await (const [line] of batches) return [line?.split(" ")[0], "ripgrep"];
     return ["nothing", "ripgrep"];
+  },
+  async compression() {
+    return [textsOf(toBlock(["packed"]) as Buffer)[0], "packed"];
   },
   async "a kill"(call) {
     const { id } = await call("shell_spawn", { command: "sleep 60" });
