@@ -19,12 +19,14 @@ export class Desk {
   #planned = new Map();
 
   /** `port` is open outside the sandbox. */
-  static async open(wakeful, port) {
+  static async open(wakeful, port, hasTrueClock) {
     const desk = Object.assign(new Desk(), { wakeful, port, editor: await openEditor(wakeful) });
     desk.steps.push(() => desk.#promptInEditor());
     if (containmentFault()) console.warn(`The load has no contained sessions: ${containmentFault()}`);
     else {
-      desk.repo = makeRepo(join(wakeful.root, "contained"), { edited: "old\n", gone: "old\n" });
+      // To a clock that is ahead of the file system's, a new file looks older than its turn.
+      const files = { edited: "old\n", gone: "old\n", ...(hasTrueClock ? {} : { made: "" }) };
+      desk.repo = makeRepo(join(wakeful.root, "contained"), files);
       desk.inRepo = wakeful.connect({ cwd: desk.repo });
       desk.steps.push(() => desk.#undoContained());
     }

@@ -47,7 +47,7 @@ export class Load {
     onTestFinished(() => site?.dispose());
     site?.admit(load.wakeful);
     load.night = new Night(load.wakeful, random);
-    load.desk = await Desk.open(load.wakeful, new URL(load.model.url).port);
+    load.desk = await Desk.open(load.wakeful, new URL(load.model.url).port, !soaking);
     load.lanes = [
       ...Array.from({ length: SESSIONS }, (_, lane) => [() => load.#converse(`s${lane}`), SHIFT.turns]),
       ...Array.from({ length: HOSTS }, (_, lane) => {
