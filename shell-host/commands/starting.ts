@@ -1,10 +1,12 @@
 // Starting a command at most once, however often its request is repeated.
 
-import { Refusal } from "#src/lib/errors.ts";
+import { isRefusal, Refusal } from "#src/lib/errors.ts";
 import { idFromRequest } from "#src/lib/ids.ts";
+import { retry } from "#src/lib/retry.ts";
 import type { Call } from "#src/runtime/actor/handlers.ts";
 import type { Write } from "#src/runtime/protocol/store.ts";
 import { type Order, plan } from "../launch/plan.ts";
+import { UNREACHABLE } from "../machines/link/link.ts";
 import { addToQueue, needsQueue } from "../queue/adding.ts";
 import type { Shell } from "../shell.ts";
 import { watchesOfOrder } from "../watches/arming.ts";
@@ -47,6 +49,14 @@ async function startNew(shell: Shell, id: string, order: Order, call: Call): Pro
   return command;
 }
 
+/** Only its machine can say whether the first attempt got there. One that cannot be planned again is given up in time. */
+async function resend(shell: Shell, command: LiveCommand, order: Order, call: Call): Promise<void> {
+  const { job, phase, command: shown } = command.record;
+  if (job || (phase !== "sent" && phase !== "recorded")) return;
+  command.launch ??= (await plan(shown.id, order, call, shell)).launch;
+  if (command.record.phase === "recorded") await shell.commands.dispatch(command, command.launch);
+}
+
 /** Commits the intent and sends it to its machine, or finds what an earlier attempt of this request began. */
 export async function start(shell: Shell, order: Order, call: Call): Promise<Started> {
   const { commands } = shell;
@@ -61,13 +71,14 @@ export async function start(shell: Shell, order: Order, call: Call): Promise<Sta
   } finally {
     shell.machines.release(id);
   }
-  if (!command.record.job && (command.record.phase === "sent" || command.record.phase === "recorded")) {
-    // Only its machine can say whether the first attempt got there.
-    command.launch ??= await plan(id, order, call, shell).then(
-      ({ launch }) => launch,
-      () => undefined,
-    );
-    if (command.launch && command.record.phase === "recorded") await commands.dispatch(command, command.launch);
-  }
+  const found = command;
+  await resend(shell, found, order, call).catch((error) => {
+    if (!isRefusal(error, UNREACHABLE)) return;
+    const later = async (): Promise<void> => {
+      await shell.machineOf(found.record).reserve();
+      await resend(shell, found, order, call);
+    };
+    retry(later, { codes: [UNREACHABLE] }).catch(() => {});
+  });
   return { command, isRepeat: true };
 }

@@ -140,8 +140,10 @@ test.skipIf(whyNoSlurm())(
       expect(told.filter((each) => each === id).length, about).toBe(1);
       expect(whole.startsWith(end.output), about).toBe(true);
       const wasDropped = dropped.includes(end.scheduler?.job_id) && !ends.includes(`${n}`);
+      // A start that the link swallowed is lost if the daemon dies too, once its call has returned.
+      const mayStayUnstarted = on === "cluster" || end.terminated === "it never started";
       if (end.status === "stopped")
-        expect(on === "cluster" && (wasDropped || !starts.includes(`${n}`)), about).toBe(true);
+        expect(wasDropped || (mayStayUnstarted && !starts.includes(`${n}`)), about).toBe(true);
       else if (end.status === "indeterminate")
         expect(doomed.has(id) || wasDropped || /sbatch/.test(end.terminated), about).toBe(true);
       else expect([end.status, end.exit_code, end.output], about).toEqual(["exited", code, whole]);

@@ -38,6 +38,17 @@ describeSite("a machine that goes away", {}, (world) => {
     expect(await ended(id)).toMatchObject({ status: "stopped", terminated: "the person asked for it" });
   });
 
+  test("a start that is lost with the link and the daemon is sent again once the machine is back", async () => {
+    world.site.hang();
+    const starting = start("echo again");
+    await until(async () => JSON.stringify(await wakeful.call("shell_list")).includes("echo again"));
+    await wakeful.kill("daemon");
+    world.site.cut(true);
+    const id = await starting;
+    world.site.mend();
+    expect(await ended(id)).toMatchObject({ exit_code: 0, output: "again\n" });
+  });
+
   test("a hang is noticed, is no silence, and cannot deliver a start a second time", async () => {
     const talker = await start(`while sleep 0.3; do echo .; done`);
     const idle = await wakeful.call("watch", { id: talker, idle_s: 4 });
