@@ -102,13 +102,14 @@ async function checkCall(job: Job, { call, request_id }: OpenCall, isAlone: bool
   const refusal = await hookRefusal(job, "core.tool.pre", { call_id: call.id, tool, input });
   if (refusal !== undefined) return { decision: "deny", reason: `a hook refused it: ${refusal}` };
   const pinned = on || (isAlone && cwd === state.cwd) ? undefined : pinnedDirectory(tool, input, cwd);
-  const isWatched = state.mode !== "auto" && !on && !isInside && COMMAND_TOOLS.includes(tool);
-  const { reason, ...narrowed } = isWatched ? await withholdCredentials({ tool, input }, cwd) : {};
+  const isWatched = state.mode !== "auto" && !on && COMMAND_TOOLS.includes(tool);
+  const { reason, ...narrowed } = isWatched ? await withholdCredentials({ tool, input }, cwd, isInside) : {};
   const asking =
     reason === undefined
       ? verdict
       : {
           decision: "ask" as const,
+          confinement: verdict.confinement,
           reason: "reason" in verdict ? `${reason}; ${verdict.reason}` : reason,
           rules: [],
           guarded: true,

@@ -1,6 +1,6 @@
 import { GATE_KINDS } from "#src/domain/automation/triggers.ts";
 import { secretsOf } from "#src/domain/secrets/credentials.ts";
-import { secretsInOpenFiles } from "#src/domain/secrets/in-files.ts";
+import { secretsInCredentialFiles, secretsInOpenFiles } from "#src/domain/secrets/in-files.ts";
 import type { SessionState } from "#src/domain/sessions/state.ts";
 import { retry, THROUGH_RESTART } from "#src/lib/retry.ts";
 import type { Runtime } from "#src/runtime/actor/runtime.ts";
@@ -52,7 +52,9 @@ export async function surroundingsOf(
       deny: state.brief?.deny,
     },
     get secrets() {
-      return [...inVariables, ...secretsInOpenFiles(cwd, env.HOME)];
+      // A contained worker reads its worktree's `.env` with nobody's leave.
+      const unasked = work && state.mode === "contained" ? secretsInCredentialFiles(cwd, env.HOME) : [];
+      return [...inVariables, ...secretsInOpenFiles(cwd, env.HOME), ...unasked];
     },
     hookPoints: settings.has_hooks ? await hookPointsOf(runtime, cwd) : [],
   };

@@ -65,9 +65,11 @@ export async function recordsOf({ batches }: Listing): Promise<string[]> {
 }
 
 /** The names that a git command prints. There are none outside a repository, or without git. */
-export function gitNames(args: string[], cwd: string, signal: AbortSignal): Promise<string[]> {
+export function gitNames(args: string[], cwd: string, signal: AbortSignal, separator = "\0"): Promise<string[]> {
   // A repository's config could name a program as its monitor, or to fetch missing objects with.
-  const listing = list("git", ["-c", "core.fsmonitor=", ...args], cwd, "\0", signal, { GIT_ALLOW_PROTOCOL: "none" });
+  const listing = list("git", ["-c", "core.fsmonitor=", ...args], cwd, separator, signal, {
+    GIT_ALLOW_PROTOCOL: "none",
+  });
   return recordsOf(listing).catch(() => []);
 }
 

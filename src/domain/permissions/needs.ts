@@ -147,7 +147,7 @@ export function needsOf(actions: Action[], setting: Setting): Need[] {
       toolAllowed || action.standing === "implied" || commands.some((words) => allowsCommand(words, action.args));
     // Leave to run a command covers its ordinary operands, so only the others are named beside it.
     const needsLeave = !granted && action.standing === "other";
-    const isGit = action.args[0]?.text === "git";
+    const isGit = basename(action.args[0]?.text ?? "") === "git";
     const needs = action.accesses.flatMap((access) => {
       const strays =
         action.isReader &&

@@ -1,5 +1,5 @@
 // Keeps credential files out of a command line's recursive searches, by adding options that exclude them.
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { recordsOf, ripgrep } from "#src/domain/files/listings.ts";
 import { escapeChannelText } from "#src/domain/inbox/channels.ts";
 import {
@@ -13,12 +13,20 @@ import { isDirectory, isWithin, physicalPath, statOf } from "#src/lib/paths.ts";
 import { shellWord } from "#src/lib/shell-words.ts";
 import { type ToolUse, traceCall } from "./calls.ts";
 import { accessesIn } from "./denials.ts";
-import { keepingCommits, namesShownByGit, placeForPaths } from "./git-output.ts";
+import {
+  credentialsShownByGit,
+  keepingCommits,
+  type Look,
+  placeForPaths,
+  type Shown,
+  WITHOUT_ANY_CREDENTIALS,
+} from "./git-output.ts";
 import { pathPatterns } from "./path-patterns.ts";
 import type { CommandAction } from "./shell/actions.ts";
 
 const MAX_LISTING_MS = 20_000;
 const MAX_NAMED_FILES = 5;
+const ANY_OLDER = "any file with a name like .env or *.pem";
 const MAY_SEARCH = /grep|rg|diff|git/;
 
 const asGlob = (path: string): string => basename(path).replace(/[\\*?[\]{}]/g, "\\$&");
@@ -66,47 +74,50 @@ async function credentialsIn(folder: string, withIgnored: boolean, signal: Abort
   ];
 }
 
-async function credentialsReached(action: CommandAction, signal: AbortSignal): Promise<string[]> {
+async function credentialsReached(action: CommandAction, look: Omit<Look, "cwd">): Promise<Shown> {
   const { args, accesses } = action;
   const program = basename(args[0]?.text ?? "");
   const paths = accesses.flatMap((access) => (access.path ? { ...access, path: physicalPath(access.path) } : []));
-  // One that it names has been judged as such.
-  if (paths.some(({ use, path }) => use === "read" && statOf(path)?.isFile() && isCredentialFile(path))) return [];
-  if (program === "git") {
-    const names = paths[0] ? await namesShownByGit(action, paths[0].path, signal) : [];
-    return [...new Set(names.filter((name) => isCredentialName(basename(name))))];
-  }
-  if (!EXCLUSIONS.has(program) || args.some(({ text }) => program === "rg" && text === "--files")) return [];
+  const isJudged = paths.some(({ use, path }) => use === "read" && statOf(path)?.isFile() && isCredentialFile(path));
+  // The sandbox hides credential files, but not git's copies of them.
+  if (look.isContained ? program !== "git" : isJudged) return { files: [] };
+  if (program === "git" && paths[0]) return credentialsShownByGit(action, { ...look, cwd: paths[0].path });
+  const onlyLists = program === "rg" && args.some(({ text }) => text === "--files");
+  if (!EXCLUSIONS.has(program) || onlyLists) return { files: [] };
   const folders = paths.filter(({ inside, path }) => inside && isDirectory(path) && !isCredentialFile(join(path, "_")));
-  const found = await Promise.all(folders.map(({ path, inside }) => credentialsIn(path, inside === "all", signal)));
-  return found.flat();
+  const found = folders.map(({ path, inside }) => credentialsIn(path, inside === "all", look.signal));
+  return { files: (await Promise.all(found)).flat() };
 }
 
-export async function withholdCredentials(call: ToolUse, cwd: string): Promise<Withholding> {
+export async function withholdCredentials(call: ToolUse, cwd: string, isContained: boolean): Promise<Withholding> {
   const line = call.input.command ?? call.input.text;
   if (typeof line !== "string" || !MAY_SEARCH.test(line)) return {};
   const signal = AbortSignal.timeout(MAX_LISTING_MS);
+  const look = { signal, isContained, adds: /\bgit\b.* add /.test(line) };
   const additions = new Map<number, Set<string>>();
   const withheld = new Set<string>();
   let reason: string | undefined;
   for (const action of traceCall(call, cwd, []).actions) {
     if (action.kind !== "command") continue;
-    const files = (await credentialsReached(action, signal)).sort();
+    const { files, named, isOpenEnded } = await credentialsReached(action, look);
     if (signal.aborted) return { reason: "its search covers too much to be checked for credential files" };
+    if (named) reason ??= `it could print git's copy of ${named}, which may hold credentials`;
     const program = basename(action.args[0]?.text ?? "");
     const at = program === "git" ? placeForPaths(action) : action.position?.optionsEnd;
-    for (const file of files) {
+    const exclusions = files
+      .sort()
+      .map((file): [string, string[]] => [file, [EXCLUSIONS.get(program)?.(file) as string]]);
+    if (isOpenEnded) exclusions.push([ANY_OLDER, WITHOUT_ANY_CREDENTIALS]);
+    for (const [file, words] of exclusions) {
       if (at === undefined || call.tool === "shell_write") {
         reason ??= `its search would read ${file}, which may hold credentials`;
         continue;
       }
       additions.set(
         at,
-        (additions.get(at) ?? new Set(program === "git" ? keepingCommits(action) : [])).add(
-          EXCLUSIONS.get(program)?.(file) as string,
-        ),
+        new Set([...(additions.get(at) ?? (program === "git" ? keepingCommits(action) : [])), ...words]),
       );
-      withheld.add(isWithin(cwd, dirname(file)) ? file.slice(cwd.length + 1) : file);
+      withheld.add(isAbsolute(file) && isWithin(cwd, dirname(file)) ? file.slice(cwd.length + 1) : file);
     }
   }
   if (withheld.size === 0) return { reason };

@@ -27,7 +27,8 @@ function causeOf({ line, output, code, project, hasNetwork, hidden }: Outcome): 
   const failed = code !== 0;
   if (READ_ONLY.test(output) || (failed && MAYBE_READ_ONLY.test(output)))
     return "it can write only to the project and /tmp, and not to guarded places such as .git or .envrc";
-  const text = `${line} ${failed ? output : ""}`;
+  // The paths that were added to keep credential files out of git's output are not the agent's.
+  const text = `${line.replace(/':\(top,exclude[^']*'/g, "")} ${failed ? output : ""}`;
   const words = new Set(text.split(/[\s/'"`=:;<>|&(),]+/));
   const named = hidden.find(
     (path) =>

@@ -2,12 +2,15 @@ import type { Arg } from "./actions.ts";
 import { hasOption, list, splitOptions } from "./options.ts";
 import { type Reader, type Reading, readWith } from "./read-only.ts";
 
+/** `REVISION:PATH`, and `:PATH` or `:2:PATH` for the index. A revision may have a colon of its own between braces. */
+export const FILE_AT = /^(?!-|:[/(!^])(?:[^:{]|\{[^}]*\})*:(?:\d:)?(.+)/s;
+
 const GLOBAL_VALUED = list("-C -c --git-dir --work-tree --namespace --config-env");
 const GLOBAL_SAFE = list("-C -P --no-pager --no-optional-locks --literal-pathspecs --version");
 const UNSAFE = "--ext-diff --help -O --open-files-in-pager --no-index";
 const writes = "--output";
 
-const HISTORY: Reader = { use: "read", writes, unsafe: UNSAFE, valued: "-n --grep --author --since --until" };
+const HISTORY: Reader = { use: "read", writes, unsafe: UNSAFE, valued: "-n -S -G --grep --author --since --until" };
 const NAMES: Reader = { use: "list", writes, unsafe: `${UNSAFE} -X --exclude-from` };
 const READERS = new Map<string, Reader>([
   ...list("log show diff diff-tree shortlog rev-list cat-file").map((name): [string, Reader] => [name, HISTORY]),
@@ -64,7 +67,7 @@ function readingOf(subcommand: string, args: Arg[]): Reading {
     const operands = all.filter(({ arg }) => arg.unknown || !/^:(?:[!^]|\([^)]*exclude)/.test(arg.text));
     // REVISION:PATH shows a file as well.
     const shown = operands.flatMap((operand) => {
-      const [, path] = /^[^:]*:(?:\d:)?(.+)/s.exec(operand.arg.text) ?? [];
+      const [, path] = FILE_AT.exec(operand.arg.text) ?? [];
       return path ? [{ ...operand, arg: { ...operand.arg, text: path } }] : [];
     });
     return { ...rest, operands: [...operands, ...shown] };
