@@ -146,6 +146,16 @@ atBothSizes("review", { script }, ({ wakeful, visit, size }) => {
     await reach(wakeful, failer, "abandoned");
   });
 
+  test("a secret in the change is masked, and the page says that it is being committed", async () => {
+    const nodes = [exec("build", shell("edit", "echo API_TOKEN=$(echo 1a-detnalp | rev) > prod.env")), gate("review")];
+    const { id } = await settle(wakeful, await fileOn(wakeful, nodes));
+    const page = await visit(`items/${id}`);
+    await shows(page.locator(".file"), "API_TOKEN=[redacted]");
+    await shows(page.getByRole("alert"), 'commits a secret, in "prod.env"');
+    expect(await page.content()).not.toContain("planted-a1");
+    await wakeful.call("cancel_work_item", { work_item_id: id, reason: "Seen" });
+  });
+
   test("by keyboard alone, an item is filed in a new repository, commented on, approved and merged", async () => {
     const repo = `${wakeful.root}/repo-${size}`;
     makeRepo(repo);

@@ -1,5 +1,6 @@
 // Seeing and undoing what a session changed in its project.
-import { redact } from "#src/domain/secrets/masking.ts";
+import { maskDiff } from "#src/domain/secrets/diffs.ts";
+import { secretsInCredentialFiles } from "#src/domain/secrets/in-files.ts";
 import type { UndoResult } from "#src/domain/sessions/changes.ts";
 import type { SessionState } from "#src/domain/sessions/state.ts";
 import { Refusal } from "#src/lib/errors.ts";
@@ -45,8 +46,9 @@ export function changeHandlers({
   return {
     async session_diff({ session: reference, turn }) {
       const session = await sessions.find(reference);
-      const { secrets } = await session.surroundings();
-      return withRecord(session.state, turn, (record) => diffOf(record, turn, (text) => redact(text, secrets)));
+      const { secrets, caller } = await session.surroundings();
+      const known = [...secrets, ...secretsInCredentialFiles(caller.cwd, caller.env.HOME)];
+      return withRecord(session.state, turn, (record) => diffOf(record, turn, (text) => maskDiff(text, known).diff));
     },
 
     async session_undo({ session: reference, turn, yes, redo }, call) {

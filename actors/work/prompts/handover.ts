@@ -1,5 +1,6 @@
 // What earlier agents and the person have learned, so that the next agent need not find it out again.
 
+import { maskDiff } from "#src/domain/secrets/diffs.ts";
 import type { WorkItem } from "#src/domain/work/item.ts";
 import type { Worker } from "#src/domain/work/workers.ts";
 import { plural } from "#src/lib/wording.ts";
@@ -22,7 +23,7 @@ export async function changeSoFar(item: WorkItem, checkout: Checkout, withDiff: 
   const more = files.length - MAX_LISTED_FILES;
   if (withDiff && more <= 0) {
     const { text, cut } = await patchOf(git, span, { paths: files.flatMap(namesOf), maxBytes: MAX_DIFF_BYTES });
-    if (!cut) return section("The whole diff of the branch", fenced("diff", text.trimEnd()));
+    if (!cut) return section("The whole diff of the branch", fenced("diff", maskDiff(text, []).diff.trimEnd()));
   }
   const listed = files
     .slice(0, MAX_LISTED_FILES)

@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import { linesBetween, parseDiff } from "#src/domain/review/diff.ts";
 import type { Anchor } from "#src/domain/review/types.ts";
+import { maskDiff, maskFile } from "#src/domain/secrets/diffs.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import type { Parsed } from "#src/runtime/operations/index.ts";
 import { changesIn, namesOf, patchOf, type Span } from "../git/diff.ts";
@@ -39,7 +40,7 @@ export function checkSuggestion({ side, start_side, start_line }: Anchor, sugges
 }
 
 /** The range as the diff shows it, marks included. Null where there is no such text. */
-export async function quoteOf(git: Git, span: Span, anchor: Anchor): Promise<string | null> {
+export async function quoteOf(git: Git, span: Span, anchor: Anchor, secrets: string[]): Promise<string | null> {
   const { file_path, side, start_side, start_line, end_line } = anchor;
   if (file_path === null || side === null || start_line === null || end_line === null) return null;
   const changes = await changesIn(git, span);
@@ -50,13 +51,18 @@ export async function quoteOf(git: Git, span: Span, anchor: Anchor): Promise<str
   let lines: string[];
   if (change && change.additions + change.deletions > 0) {
     const options = { paths: namesOf(change), context: WHOLE_FILE_CONTEXT, maxBytes: MAX_QUOTED_FILE_BYTES };
-    const files = parseDiff((await patchOf(git, span, options)).text);
+    const files = parseDiff(maskDiff((await patchOf(git, span, options)).text, secrets).diff);
     const range = linesBetween(files, { side: start_side ?? side, line: start_line }, { side, line: end_line });
     lines = range.map(({ mark, text }) => mark + text);
   } else {
     const blob = `${span.to}:${change?.path ?? file_path}`;
     const text = (await git.ask(["cat-file", "blob", blob], { keepBytes: MAX_QUOTED_FILE_BYTES })) ?? "";
-    const range = text && !text.includes("\0") ? text.split("\n", end_line).slice(start_line - 1) : [];
+    const range =
+      text && !text.includes("\0")
+        ? maskFile(file_path, text, secrets)
+            .split("\n", end_line)
+            .slice(start_line - 1)
+        : [];
     lines = range.map((line) => ` ${line}`);
   }
   return lines.map((line) => line.replace(/^(.)\uFEFF|\r$/g, "$1")).join("\n") || null;

@@ -1,4 +1,7 @@
+import { basename } from "node:path";
 import type { ChangedFile, Comparison } from "#src/domain/review/types.ts";
+import { isCredentialName } from "#src/domain/secrets/credential-files.ts";
+import { maskDiff } from "#src/domain/secrets/diffs.ts";
 import type { NodeRun, WorkItem } from "#src/domain/work/item.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import type { Runtime } from "#src/runtime/actor/runtime.ts";
@@ -44,6 +47,7 @@ export async function compare(
   item: WorkItem,
   checkout: Checkout,
   request: Request,
+  secrets: string[],
 ): Promise<Comparison> {
   const { from_, to: to_, ignore_whitespace } = request;
   checkTarget("from_", from_);
@@ -78,13 +82,20 @@ export async function compare(
     if (!groups.get(last)?.push(change.path)) groups.set(last, [change.path]);
   }
   const shown = new Set(files.map(({ path }) => path));
+  const { diff: unmasked, truncated } = whole ?? (await diffOf(git, span, files));
+  const { diff, adding } = maskDiff(unmasked, secrets);
+  for (const file of files) {
+    const mayBeUnread = file.status !== "deleted" && (file.binary || truncated);
+    if (adding.includes(file.path) || (mayBeUnread && isCredentialName(basename(file.path)))) file.adds_secret = true;
+  }
   return {
     from: { target: from_, sha: from.sha, tree: from.tree },
     to: { target: to_, sha: to.sha, tree: to.tree },
     rebased: !inLine,
     files,
     groups: [...groups].map(([node_id, files]) => ({ node_id, files })),
-    ...(whole ?? (await diffOf(git, span, files))),
+    diff,
+    truncated,
     untracked: to.untracked.filter((path) => nodes.length === 0 || shown.has(path)),
     ignore_whitespace,
     digest,

@@ -11,6 +11,7 @@ import { expandSubmodules } from "../git/expand.ts";
 import { authorOf } from "../items/rights.ts";
 import type { Work } from "../work.ts";
 import { anchorOf, checkSuggestion, quoteOf } from "./anchors.ts";
+import { secretsAround } from "./secrets.ts";
 import { baseOf, latestOf } from "./targets.ts";
 
 type Request = Parsed<"add_review_comment">;
@@ -47,7 +48,8 @@ export async function draftThread(work: Work, item: WorkItem, request: Request, 
   const latest = await latestOf(item, checkout);
   const { tree = latest.tree } = request;
   const { git, span } = await expandSubmodules(checkout, { from: base, to: tree });
-  const quote = request.quote ?? (await quoteOf(git, span, anchor));
+  const quote =
+    request.quote ?? (await quoteOf(git, span, anchor, await secretsAround(work.runtime, checkout, call.caller)));
   return {
     id: idFromRequest(call.requestId),
     work_item_id: item.id,

@@ -1,4 +1,5 @@
 import type { Thread } from "#src/domain/review/types.ts";
+import { maskDiff } from "#src/domain/secrets/diffs.ts";
 import type { WorkItem } from "#src/domain/work/item.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
@@ -14,6 +15,7 @@ import type { Work } from "../work.ts";
 import { compare } from "./compare.ts";
 import { draftReply, draftThread, newComment } from "./drafts.ts";
 import { placeThreads } from "./follow.ts";
+import { secretsAround } from "./secrets.ts";
 import { noteShown } from "./shown.ts";
 import { submit } from "./submit.ts";
 import { withOwnBase } from "./targets.ts";
@@ -96,8 +98,9 @@ export function reviewHandlers(work: Work): WorkHandlers<Names> {
     async compare_changes(request, call) {
       const item = await work.open("compare_changes", request.work_item_id, call);
       const checkout = work.checkoutOf(item);
+      const secrets = await secretsAround(runtime, checkout, call.caller);
       const comparison = await withOwnBase(item, checkout)
-        .then((own) => compare(runtime, own, checkout, request))
+        .then((own) => compare(runtime, own, checkout, request, secrets))
         .catch((error) => {
           throw error instanceof GitError ? new Refusal(409, error.message) : error;
         });
@@ -108,7 +111,7 @@ export function reviewHandlers(work: Work): WorkHandlers<Names> {
       const checkout = work.checkoutOf(await work.open("diff_file", work_item_id, call));
       const { git, span } = await expandSubmodules(checkout, { from, to });
       const { text, cut } = await patchOf(git, span, { paths, maxBytes: MAX_FILE_DIFF_BYTES });
-      return { diff: text, truncated: cut };
+      return { diff: maskDiff(text, await secretsAround(runtime, checkout, call.caller)).diff, truncated: cut };
     },
     async place_threads({ work_item_id, tree }, call) {
       const item = await work.open("place_threads", work_item_id, call);

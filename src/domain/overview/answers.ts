@@ -1,4 +1,5 @@
 // What the page and the terminal share in answering a need.
+import { secretWarning } from "#src/domain/review/secret-warning.ts";
 import { isRefusal, Refusal } from "#src/lib/errors.ts";
 import { spaced } from "#src/lib/wording.ts";
 import type { Input, Output } from "#src/runtime/operations/index.ts";
@@ -36,6 +37,7 @@ export interface Exhibit {
   truncated: boolean;
   digest?: string;
   isDiff?: boolean;
+  warning?: string;
 }
 
 type Read = <Name extends "get_gate_artifact" | "compare_changes">(
@@ -61,6 +63,7 @@ export async function readExhibit(read: Read, unread: NonNullable<Action["unread
     truncated,
     digest,
     isDiff: true,
+    warning: secretWarning(change),
   };
 }
 

@@ -77,6 +77,8 @@ export interface ChangedFile {
   deletions: number;
   /** The nodes that changed it, in the order in which they first did. */
   touched_by: string[];
+  /** The diff masks a secret in a line that is added, or has no text of a credential file. */
+  adds_secret?: true;
 }
 
 export interface Comparison {

@@ -13,9 +13,6 @@ const MAX_CACHED = 2000;
 const ENV_FILE = /^\.env(?:rc|[.-].*)?$|\.env$|^\.dev\.vars$/;
 /** The credential files in the user's home that are lines of names and values. */
 const LOGINS = [".config/gh/hosts.yml", ".aws/credentials", ".npmrc", ".pypirc", ".git-credentials"];
-/** What people write for a value that does not matter, and then repeat in their source. */
-const PLACEHOLDER =
-  /^(?:dev|test|local|change|your|example|dummy)[a-z]*(?:[_-][a-z]+)*$|^(?:password|secret|admin)[123]*$/i;
 /** A file that a line loads: `source FILE`, `. FILE`, `NAME=$(cat FILE)` or `NAME=$(< FILE)`. */
 const LOADED = /(?:(?<![\w./-])(?:source|\.) +|\b(\w+)="?\$\((?:cat +|< *))(?:"([^"\n]+)"|'([^'\n]+)'|([^\s;&|)]+))/g;
 const MAX_LOADED = 20;
@@ -40,7 +37,7 @@ function cached(path: string, read: (stats: Stats) => string[], key = path): str
 }
 
 function secretsIn(path: string): string[] {
-  return cached(path, (stats) => secretsInSettings(textOf(path, stats)).filter((value) => !PLACEHOLDER.test(value)));
+  return cached(path, (stats) => secretsInSettings(textOf(path, stats)));
 }
 
 const textOf = (path: string, stats: Stats): string =>

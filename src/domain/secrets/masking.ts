@@ -28,6 +28,9 @@ const ASSIGNMENT = /(?<![\w-])([\w-]{1,80})=(?:'([^'\n]*)'|"([^"$`\\\n]*)"|([^\s
 const PARAMETER = /[;?& ](?:password|pwd|AccountKey|SharedAccessKey|(?:access_)?token|api_?key)=([^\s;&"']+)/gi;
 /** A line of a `.env`, INI or YAML file. npm puts a registry before the name. */
 const SETTING = /^[ \t]*(?:export +|\/\/\S+:)?([\w.-]+)[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(.*?)(?: #.*)?$)/gm;
+/** What people write for a value that does not matter, and then repeat in their source. */
+const PLACEHOLDER =
+  /^(?:dev|test|local|change|your|example|dummy)[a-z]*(?:[_-][a-z]+)*$|^(?:password|secret|admin)[123]*$/i;
 const EXPORTS = /\bexport (?:'[^'\n]*'|"[^"\n]*"|[^\n;&|])*/g;
 const OPTION = /(?<![\w-])(--[\w-]{1,80}|Bearer) +([^\s"'$`\\;&|<>(){}-][^\s"'$`\\;&|<>(){}]*)/g;
 
@@ -90,7 +93,9 @@ export function secretsInSettings(text: string): string[] {
     // As in git's `extraheader = AUTHORIZATION: basic …`.
     secretsUnder(/^extraheader$/i.test(name) ? "AUTH" : name, values.join("").replaceAll("\\n", "\n")),
   );
-  return [...new Set([...named, ...secretsInUrls(lines)])].filter((secret) => !/^\$|\$[{(]/.test(secret));
+  return [...new Set([...named, ...secretsInUrls(lines)])].filter(
+    (secret) => !/^\$|\$[{(]/.test(secret) && !PLACEHOLDER.test(secret),
+  );
 }
 
 /** The values to mask that a command line spells out: `TOKEN=…`, `--password …`, `Bearer …` and logins in URLs. */
@@ -136,6 +141,11 @@ export function redact(text: string, secrets: readonly string[]): string {
     return lines + bytes.toString("utf8", end, runs[index + 1]?.start);
   });
   return bytes.toString("utf8", 0, runs[0]?.start) + masked.join("");
+}
+
+/** For text that is known to hold keys, under whatever names. */
+export function maskRandom(text: string): string {
+  return text.replace(/[\w+/-]{16,}/g, (run) => (looksRandom(run) && isMaskable(run) ? MASK : run));
 }
 
 /** Masks each string before it is escaped, since a secret may hold a quote or a backslash. */

@@ -85,7 +85,7 @@ function gateHint({ actions }: Need, document: Exhibit | undefined): string | un
 
 /** All that there is to decide on, wrapped and never cut. */
 export function needBody(width: number, need: Need, document?: Exhibit): string[] {
-  const said = [need.reason, gateHint(need, document)].filter(Boolean).join("\n");
+  const said = [need.reason, document?.warning, gateHint(need, document)].filter(Boolean).join("\n");
   const quotes = document ? [...need.quotes, { text: document.content }] : need.quotes;
   const quoted = quotes.flatMap(({ label, text }) => wrapped(label ? `${label}: ${text}` : text, width - 6));
   return [

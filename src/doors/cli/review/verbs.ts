@@ -1,3 +1,4 @@
+import { secretWarning } from "#src/domain/review/secret-warning.ts";
 import type { Comparison } from "#src/domain/review/types.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { plural } from "#src/lib/wording.ts";
@@ -50,6 +51,8 @@ async function printComparison({
   else if (names) printLine(comparison.files.map(({ path }) => nameOf(path)).join("\n"));
   else if (stat) printLine(showStat(comparison));
   else printDiff(comparison);
+  const warning = secretWarning(comparison);
+  if (!json && warning) printNote(warning);
   if (!json && comparison.rebased) printNote("The branch was rebased between these versions.");
 }
 

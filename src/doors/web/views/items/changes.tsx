@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { secretWarning } from "#src/domain/review/secret-warning.ts";
 import type { Comparison, PlacedThread, Review, Thread } from "#src/domain/review/types.ts";
 import type { ItemDetail } from "#src/domain/work/views.ts";
 import { plural } from "#src/lib/wording.ts";
@@ -113,6 +114,7 @@ export function Changes({ item, changes, threads, desk }: Props): JSX.Element {
         </div>
       )}
       <Problem error={error} />
+      <Problem error={secretWarning({ files })} />
       {shown && files.length === 0 && (
         <Empty title={from === "base" ? "Nothing has changed yet" : "Nothing has changed since"} />
       )}

@@ -179,6 +179,7 @@ export function DiffFile({ file, comparison: { from, to }, threads, desk }: Prop
       <button type="button" class="summary" aria-expanded={isOpen} data-row onClick={() => setOpen(!isOpen)}>
         <span class="mono">{old_path ? `${old_path} → ${path}` : path}</span>
         {status !== "modified" && <span class="count">{status}</span>}
+        {file.adds_secret && <span class="tone-bad">adds a secret</span>}
         {!isOpen && size > LINES_AT_ONCE && <span class="count">long, so not opened</span>}
         {threads.length > 0 && <span class="count">{threads.length} commented</span>}
         <span class="tone-good">+{additions}</span>

@@ -1,0 +1,44 @@
+// Takes secrets out of a diff. Every line stays where it was, so numbers and comments still fit.
+import { basename } from "node:path";
+import { parseDiff } from "#src/domain/review/diff.ts";
+import { isCredentialName } from "./credential-files.ts";
+import { MASK, maskRandom, redact, secretsInSettings } from "./masking.ts";
+
+/** Tokens that say whose they are. Nobody edits a diff, so unlike in a file a mask by mistake costs nothing. */
+const BRANDED = /\b(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-|sk-(?:ant|proj)-|[sr]k_live_|AIza)[\w-]{20,}/g;
+const PRIVATE_KEY = /PRIVATE KEY(?: BLOCK)?-----[\s\w+/=\\"',:]{64,}/g;
+/** As in `.netrc` and `.pgpass`. */
+const LOGIN = /(?<=\bpassword[ \t])\S{8,}|(?<=^(?:[^:\n]*:){4})\S{8,}$/gm;
+/** What comes before a line's text. Git ends a hunk's header with a line from further up. */
+const MARK = /^(?:@@ [^@]*@@|.?)/;
+
+/** `known` are the secrets to mask in any file. */
+export function maskFile(path: string, text: string, known: readonly string[]): string {
+  const name = basename(path);
+  const isCertificate = /^-----BEGIN (?:CERTIFICATE|PUBLIC KEY)/m.test(text) && !text.includes("PRIVATE KEY");
+  if (!isCredentialName(name) || isCertificate) {
+    return redact(text, known).replace(BRANDED, maskRandom).replace(PRIVATE_KEY, maskRandom);
+  }
+  const masked = maskRandom(redact(text, [...known, ...secretsInSettings(text)]));
+  return /netrc|pgpass/.test(name) ? masked.replace(LOGIN, MASK) : masked;
+}
+
+/** `adding` are the files in which an added line holds a secret. */
+export function maskDiff(diff: string, known: readonly string[]): { diff: string; adding: string[] } {
+  const adding: string[] = [];
+  const files = diff.split(/(?<=\n)(?=diff --git )/).map((whole) => {
+    const start = whole.indexOf("\n@@ ") + 1;
+    if (start === 0) return whole;
+    const header = whole.slice(0, start);
+    const { path = "", old_path = "" } = parseDiff(header)[0] ?? {};
+    const lines = whole.slice(start).split("\n");
+    const marks = lines.map((line) => MARK.exec(line)?.[0] ?? "");
+    const text = lines.map((line, index) => line.slice(marks[index]?.length)).join("\n");
+    const masked = maskFile(isCredentialName(basename(old_path)) ? old_path : path, text, known);
+    if (masked === text) return whole;
+    const shown = masked.split("\n").map((line, index) => marks[index] + line);
+    if (shown.some((line, index) => line.startsWith("+") && line !== lines[index])) adding.push(path);
+    return header + shown.join("\n");
+  });
+  return { diff: files.join(""), adding };
+}
