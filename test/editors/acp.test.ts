@@ -54,6 +54,35 @@ test("a session goes on when its editor quits during a build, and is whole on lo
   expect(wakeful.read("notes.txt")).toBe("new\n");
 });
 
+test("resuming ends the calls that were open when the editor quit, also after a crash of the daemon", async () => {
+  const { wakeful, settled } = await agentScratch(
+    [
+      { calls: [bash("echo quick"), bash(`echo begun-$((1+1)); ${awaitFile("go")}`), bash("touch asked")] },
+      "All done.",
+    ],
+    { permissions: 'allow = ["bash(sleep *)"]' },
+  );
+  const first = await openEditor(wakeful);
+  const { sessionId } = await first.create();
+  first.prompt(sessionId, "go").catch(() => {});
+  await says(first, "begun-2");
+  const [, running, asking] = first.of("tool_call").map(({ toolCallId }) => toolCallId);
+  await first.question();
+  await first.quit();
+  await wakeful.kill("daemon");
+  touch(wakeful, "go");
+
+  const second = await openEditor(wakeful);
+  await second.load(sessionId, "session/resume");
+  const { toolCall, answer } = await second.question();
+  expect(toolCall.toolCallId).toBe(asking);
+  answer("reject_once");
+  await settled(sessionId);
+  await says(second, "All done.");
+  const statusOf = (id) => second.updates.findLast(({ toolCallId, status }) => toolCallId === id && status).status;
+  expect([statusOf(running), statusOf(asking), second.of("tool_call")]).toEqual(["completed", "failed", []]);
+});
+
 test("a prompt stays open through an exit and a daemon's crash, shows live output, and ends at a timer or a cancel", async () => {
   const { wakeful, reaches, show } = await agentScratch([
     { calls: [bash(`echo step-$((1+1)); ${awaitFile("go1")}`)] },

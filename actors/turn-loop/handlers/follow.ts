@@ -47,8 +47,20 @@ function isSettled({ status, stop_kind }: Session): boolean {
 
 export function followHandlers(loop: Loop): Pick<Handlers<"turn-loop">, Names> {
   const { runtime, sessions, changes } = loop;
-  /** By session, where its last `live` follower stood. */
-  const leftOff = new BoundedMap<string, number>(MAX_REMEMBERED_FOLLOWERS);
+  /** By session, the editor's place as it was last stored. */
+  const places = new BoundedMap<string, number>(MAX_REMEMBERED_FOLLOWERS);
+
+  function notePlace(id: string, index: number): void {
+    if (places.get(id) === index) return;
+    places.set(id, index);
+    runtime.commit([["session.put_editor_place", { id, index }]]).catch(() => places.delete(id));
+  }
+
+  /** The entry at `index`, and as far back as the reply that it is a result of. */
+  async function roundUpTo(id: string, index: number): Promise<Entry[]> {
+    const entries = index > 0 ? await runtime.query("session.entries", { id, after: index - 1, max_chars: 1 }) : [];
+    return entries[0]?.type === "result" ? [...(await roundUpTo(id, index - 1)), ...entries] : entries;
+  }
 
   async function updateSince(
     id: string,
@@ -107,9 +119,11 @@ export function followHandlers(loop: Loop): Pick<Handlers<"turn-loop">, Names> {
     async session_follow({ session, cursor: given, tail, record_only, complete, live, attended }, { signal }) {
       const id = await sessions.resolve(session);
       const start = given || tail === undefined ? 0 : (await loop.view(id)).entries - tail;
-      const cursor = given ?? { index: (live ? leftOff.get(id) : undefined) ?? Math.max(0, start) };
+      const leftOff =
+        live && !given ? (places.get(id) ?? (await runtime.query("session.editor_place", id))) : undefined;
+      const cursor = given ?? { index: leftOff ?? Math.max(0, start) };
       // A terminal that looks on must not move an editor's place.
-      if (live && !attended) leftOff.set(id, cursor.index);
+      if (live && !attended) notePlace(id, cursor.index);
       const hasNews = ({ entries, draft, cursor: next }: SessionUpdate): boolean =>
         entries.length > 0 || draft !== undefined || next.seen !== cursor.seen;
       const update = await (record_only ? changes : loop.news).until(
@@ -121,7 +135,8 @@ export function followHandlers(loop: Loop): Pick<Handlers<"turn-loop">, Names> {
           restMs: record_only ? RECORD_REST_MS : FOLLOWER_REST_MS,
         },
       );
-      return complete ? update : { ...update, entries: update.entries.map(forReaders) };
+      if (!complete) return { ...update, entries: update.entries.map(forReaders) };
+      return leftOff === undefined ? update : { ...update, earlier: await roundUpTo(id, leftOff) };
     },
   };
 }

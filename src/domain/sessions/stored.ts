@@ -38,6 +38,7 @@ export interface SessionWrites {
   "session.receipt"(args: { id: string; request_id: string }): Session;
   /** Deletes part of what is left of sessions closed before then, work items' aside. Says whether there may be more. */
   "session.prune"(args: { before_ms: number }): boolean;
+  "session.put_editor_place"(args: { id: string; index: number }): void;
   "approval.put"(args: { approval: Approval; root_id: string }): void;
   "approval.remove"(id: string): void;
 }
@@ -74,6 +75,8 @@ export interface SessionQueries {
     entries: Entry[];
     approvals: Approval[];
   };
+  /** The index of the last entry that an editor was shown. */
+  "session.editor_place"(id: string): number | undefined;
   "session.charges"(args: { account_id: string; day: string }): { total: number; today: number };
   "session.daily_charge"(day: string): number;
   /** Of one session, or else of the whole home. */

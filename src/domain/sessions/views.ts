@@ -46,6 +46,8 @@ export interface SessionOptions {
 export interface SessionUpdate {
   session: Session;
   entries: Entry[];
+  /** For an editor that resumes: what it has been shown of the last round, whose calls may still be open there. */
+  earlier?: Entry[];
   /** Whether further entries are ready. */
   more: boolean;
   /** New text of the reply that is streaming. A new id voids the text so far, as does the `reply` entry. */

@@ -65,7 +65,7 @@ export class OpenCalls {
     const { id, session_id, call_id = "", tool } = approval;
     const call = session_id === sessionId ? this.#transcript.open.get(call_id) : undefined;
     if (!call) {
-      // A subagent's call, or one from before a resume, is not in the thread.
+      // A subagent's call, or one from before an editor first had the session, is not in the thread.
       void this.#send([{ sessionUpdate: "tool_call", toolCallId: id, title: tool, status: "pending" }]);
       const answered = { toolCallId: id, status: "completed" as const, content: [plainText("No longer waiting.")] };
       settled.addEventListener("abort", () => this.#update(answered));

@@ -49,7 +49,9 @@ export class Transcript {
     this.#cwd = cwd;
   }
 
-  updatesOf({ entries, draft }: SessionUpdate): acp.SessionUpdate[] {
+  updatesOf({ earlier = [], entries, draft }: SessionUpdate): acp.SessionUpdate[] {
+    // The editor has these already, but the calls that they leave open must still be ended.
+    for (const entry of earlier) this.#ofEntry(entry);
     const updates = entries.flatMap((entry) => this.#ofEntry(entry));
     if (!draft) return updates;
     const { text, reasoning } = draft.id === this.#draft.id ? this.#draft : { text: "", reasoning: "" };

@@ -89,4 +89,7 @@ export const migrations = [
      FROM earlier_spend LEFT JOIN sessions ON id = session_id;
    DROP TABLE earlier_spend;
    CREATE INDEX session_spend_shared ON session_spend (session_id) WHERE session_id != account_id;`,
+
+  // How much of its history an editor has been shown.
+  "CREATE TABLE editor_places (session_id TEXT PRIMARY KEY, position INTEGER NOT NULL) STRICT, WITHOUT ROWID;",
 ];

@@ -18,6 +18,7 @@ export function pruneSessions({ sql, write }: StoreContext, beforeMs: number): b
     room -= dropHistory(sql, id, room);
     if (room === 0) break;
     sql("DELETE FROM sessions WHERE id = ?").run(id);
+    sql("DELETE FROM editor_places WHERE session_id = ?").run(id);
     write("inbox.drop", { owner: sessionOwner(id) });
   }
   return ids.length > 0;

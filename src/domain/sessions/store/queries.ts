@@ -64,6 +64,8 @@ export function sessionQueries(sql: Sql): SessionQueries {
       entries: readEntries(sql, args),
       approvals: approvals("SELECT approval FROM approvals WHERE ? IN (session_id, root_id) ORDER BY rowid", args.id),
     }),
+    "session.editor_place": (id) =>
+      sql<number>("SELECT position FROM editor_places WHERE session_id = ?").pluck().get(id),
     "session.charges": (args) =>
       sql<{ total: number; today: number }>(
         "SELECT total(charge) AS total, total(charge) FILTER (WHERE day = @day) AS today FROM session_spend WHERE account_id = @account_id",

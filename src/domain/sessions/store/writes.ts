@@ -57,6 +57,9 @@ export function sessionWrites(context: StoreContext): SessionWrites {
       return result;
     },
     "session.prune": ({ before_ms }) => pruneSessions(context, before_ms),
+    "session.put_editor_place": ({ id, index }) => {
+      sql("INSERT OR REPLACE INTO editor_places VALUES (?, ?)").run(id, index);
+    },
     "approval.put": ({ approval, root_id }) => {
       sql("INSERT INTO approvals VALUES (?, ?, ?, ?)").run(
         approval.id,
