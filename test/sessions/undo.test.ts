@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, utimesSy
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { preload } from "../events/support.ts";
-import { git, makeRepo, writeFiles } from "../support/git.js";
+import { commit, git, makeRepo, writeFiles } from "../support/git.js";
 import { agentScratch, awaitFile, background, bash, count } from "../support/sessions.ts";
 import { until } from "../support/wakeful.ts";
 
@@ -36,6 +36,37 @@ async function project(files, options?) {
     byHand: (files) => writeFiles(wakeful.project, files),
   };
 }
+
+test("a command's changes to submodules, nested repositories and LFS files are shown and undone", async () => {
+  const { wakeful, turn, undo, byHand } = await project({ ".gitattributes": "*.psd filter=lfs -text\n" });
+  const root = wakeful.project;
+  const library = makeRepo(join(wakeful.root, "library"), { "a.txt": "a\n", "b.txt": "b\n", ".gitignore": "*.o\n" });
+  for (const name of ["libs/é b", "gone"])
+    git(root, "-c", "protocol.file.allow=always", "submodule", "add", library, name);
+  git(root, "lfs", "install", "--local", "--skip-repo");
+  commit(root, { "art.psd": "picture\n" });
+  expect(git(root, "show", "HEAD:art.psd")).toContain("oid sha256:");
+  makeRepo(join(root, "libs/é b/nested"), { "n.txt": "n\n" });
+  byHand({ "libs/é b/b.txt": "mine\n" });
+  const files = () => sh(root, "find . -name .git -prune -o -type f ! -name '*.o' -exec sha1sum {} + | sort");
+  const before = files();
+  const changes = await turn(
+    bash("echo x > art.psd; rm -r gone; cd libs/*; echo x | tee a.txt b.txt new.txt made.o nested/n.txt"),
+    write("libs/é b/tool.o", "ignored there\n"),
+  );
+  expect([summary(changes), changes.uncovered]).toEqual([
+    [
+      "other modified art.psd",
+      ...[".gitignore", "a.txt", "b.txt"].map((name) => `other deleted gone/${name}`),
+      ...["a.txt", "b.txt", "nested/n.txt"].map((name) => `other modified libs/é b/${name}`),
+      "other added libs/é b/new.txt",
+    ],
+    [],
+  ]);
+  await wakeful.kill("daemon");
+  expect((await undo("--yes")).code).toBe(0);
+  expect(files()).toBe(before);
+});
 
 test("undo puts back the file tools' changes, keeps a hand edit, asks for the rest, and can be taken back", async () => {
   const { model, wakeful, turn, diff, undo, byHand } = await project({

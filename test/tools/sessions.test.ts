@@ -56,7 +56,7 @@ test("a command is judged in the directory that the one before it left", async (
 
 test("an approval of typed input names the command that would get it", async () => {
   const typing = await run(project(), [["shell_spawn", { command: "echo ready; cat" }]]);
-  const { id } = (await wakeful.call("shell_list")).find(({ command }) => command.endsWith("cat"));
+  const [id] = /\w+/.exec(typing.texts[0]);
   const { id: session } = typing.session;
   await wakeful.call("permissions_mode", { session, mode: "ask" });
   typing.rounds.push([["shell_write", { id, text: "drop table users;\n", into: "something harmless" }]]);

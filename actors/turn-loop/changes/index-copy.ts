@@ -1,11 +1,14 @@
 // Asks git what differs from a copy of the project's index. The copy lies in a git folder of our own, so git writes
 // nothing to the person's repository and runs none of the programs that its config names.
 import { execFile } from "node:child_process";
+import { hash } from "node:crypto";
 import { copyFile, mkdir, readdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative, resolve } from "node:path";
+import { readText } from "#src/lib/files.ts";
 import { gitFoldersOf } from "#src/lib/git-folders.ts";
+import { isDirectory, physicalPath, statOf } from "#src/lib/paths.ts";
 import type { Environment } from "#src/runtime/protocol/callers.ts";
-import { LINK_MODE, type Path, type Version, type Versions } from "./versions.ts";
+import { LINK_MODE, nameOf, type Path, pathOf, type Version, type Versions } from "./versions.ts";
 
 const TIMEOUT_MS = 10_000;
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
@@ -17,6 +20,8 @@ const FEW_PATHS = 200;
 const VARIABLES = ["PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"];
 const SETTINGS = "fsmonitor = false\nhooksPath = /dev/null\nsplitIndex = false\nignoreStat = false";
 const HARMLESS_SETTINGS = /^\s*(filemode|ignorecase|precomposeunicode|symlinks|excludesfile)\s*=.*/gim;
+const LFS_POINTER = /^version \S+\noid sha256:([0-9a-f]{64})\nsize (\d+)\n/;
+const MAX_POINTER_BYTES = 1024;
 
 export interface IndexEntry {
   blob: string;
@@ -51,32 +56,57 @@ export const gitEnvironment = (env: Environment): Environment =>
     Object.entries({ PATH: process.env.PATH ?? "", ...env }).filter(([name]) => VARIABLES.includes(name)),
   );
 
+/** The copy for one repository: the project's own, or that at `prefix` in it. Paths are from the project's top. */
 export class IndexCopy {
   readonly #versions: Versions;
   readonly #folder: string;
   readonly #env: Environment;
+  readonly #prefix: Path;
+  readonly #top: string;
 
-  constructor(versions: Versions, env: Environment) {
+  constructor(versions: Versions, env: Environment, prefix: Path) {
     this.#versions = versions;
-    this.#folder = join(versions.scratch, "git");
+    this.#folder = join(versions.scratch, prefix ? `git-${hash("sha1", prefix)}` : "git");
     this.#env = env;
+    this.#prefix = prefix;
+    this.#top = resolve(versions.project, nameOf(prefix));
+  }
+
+  /** Where the repository keeps its objects. A submodule's outlast its folder. */
+  get #common(): string {
+    const known = [gitFoldersOf(this.#top)?.common, readText(join(this.#folder, "copy-of"))];
+    return known.find((folder) => folder && isDirectory(folder)) ?? this.#folder;
   }
 
   #git(args: string[], input?: string, allowed?: number): Promise<Buffer> {
-    const { project } = this.#versions;
-    const objects = join(gitFoldersOf(project)?.common ?? this.#folder, "objects");
-    const env = { ...this.#env, GIT_DIR: this.#folder, GIT_WORK_TREE: project, GIT_OBJECT_DIRECTORY: objects };
-    return runGit(args, project, env, input, allowed);
+    const isThere = !this.#prefix || (isDirectory(this.#top) && physicalPath(this.#top) === this.#top);
+    const top = isThere ? this.#top : join(this.#folder, "empty");
+    const objects = join(this.#common, "objects");
+    const env = { ...this.#env, GIT_DIR: this.#folder, GIT_WORK_TREE: top, GIT_OBJECT_DIRECTORY: objects };
+    return runGit(args, top, env, input, allowed);
+  }
+
+  readonly #inside = (path: Path): Path => path.slice(this.#prefix.length);
+
+  /** The prefixes of those that are checked out. */
+  submodules(): Path[] {
+    const file = join(this.#top, ".gitmodules");
+    const text = statOf(file)?.isFile() ? (readText(file) ?? "") : "";
+    return Array.from(text.matchAll(/^\s*path\s*=\s*"?(.+?)\/?"?\s*$/gm), ([, name]) => `${this.#top}/${name}`)
+      .filter((top) => physicalPath(top) === top && gitFoldersOf(top))
+      .map((top) => `${pathOf(relative(this.#versions.project, top))}/`);
   }
 
   /** Takes the copy afresh. */
   async take(): Promise<void> {
-    const folders = gitFoldersOf(this.#versions.project);
+    const folders = gitFoldersOf(this.#top);
     if (!folders) throw new Error("the project is no longer a git repository");
     const here = (name: string): string => join(this.#folder, name);
     const theirs = (name: string): Promise<string> => readFile(join(folders.common, name), "utf8").catch(() => "");
     await rm(this.#folder, { recursive: true, force: true });
-    await Promise.all(["refs", "info", "objects"].map((name) => mkdir(here(name), { recursive: true, mode: 0o700 })));
+    await Promise.all(
+      ["refs", "info", "objects", "empty"].map((name) => mkdir(here(name), { recursive: true, mode: 0o700 })),
+    );
     const [config, exclude, names] = await Promise.all([
       theirs("config"),
       theirs("info/exclude"),
@@ -91,6 +121,7 @@ export class IndexCopy {
       await utimes(here(name), seconds, seconds);
     };
     await Promise.all([
+      writeFile(here("copy-of"), folders.common),
       writeFile(here("HEAD"), "ref: refs/heads/none\n"),
       writeFile(here("config"), `[core]\n${core}\n[extensions]\nobjectformat = ${format}\n`),
       writeFile(here("info/exclude"), exclude),
@@ -104,7 +135,7 @@ export class IndexCopy {
     const touched = new Map<Path, IndexEntry>();
     for (let at = 0; at < fields.length; at += 2) {
       const [mode = "", , blob = ""] = (fields[at] as string).slice(1).split(" ");
-      touched.set(fields[at + 1] as Path, {
+      touched.set(this.#prefix + fields[at + 1], {
         blob,
         mode: mode === "120000" ? LINK_MODE : Number.parseInt(mode, 8) & 0o777,
       });
@@ -112,37 +143,46 @@ export class IndexCopy {
     return touched;
   }
 
-  /** The tracked files that may differ from the index, and the files that are neither tracked nor ignored. */
-  async differences(): Promise<{ touched: Map<Path, IndexEntry>; untracked: Path[] }> {
+  /** The tracked files that may differ from the index, and the files and repositories that are neither tracked nor ignored. */
+  async differences(): Promise<{ touched: Map<Path, IndexEntry>; untracked: Path[]; nested: Path[] }> {
     const [touched, others] = await Promise.all([
       this.#touched(),
       this.#git(["ls-files", "-z", "--others", "--exclude-standard"]),
     ]);
-    const untracked = fieldsOf(others).filter((path) => !path.endsWith("/"));
-    if (touched.size <= FEW_PATHS) return { touched, untracked };
+    const paths = fieldsOf(others).map((path) => this.#prefix + path);
+    const [untracked, nested] = [
+      paths.filter((path) => !path.endsWith("/")),
+      paths.filter((path) => path.endsWith("/")),
+    ];
+    if (touched.size <= FEW_PATHS) return { touched, untracked, nested };
     await this.#git(["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"], undefined, 1);
-    return { touched: await this.#touched(), untracked };
+    return { touched: await this.#touched(), untracked, nested };
   }
 
   async ignored(paths: Path[]): Promise<Path[]> {
-    if (paths.length === 0) return [];
-    const input = paths.map((path) => `./${path}\0`).join("");
+    const input = paths.map((path) => `./${this.#inside(path)}\0`).join("");
     const found = await this.#git(["check-ignore", "--no-index", "-z", "--stdin"], input, 1);
-    return fieldsOf(found).map((path) => path.slice("./".length));
+    return fieldsOf(found).map((path) => this.#prefix + path.slice("./".length));
   }
 
   /** How large these files were on the disk. */
   async #sizes(paths: Path[]): Promise<Map<Path, number>> {
     const named = paths.length <= FEW_PATHS && !paths.some((path) => /[^ -~]/.test(path)) ? paths : [];
-    const listing = await this.#git(["--literal-pathspecs", "ls-files", "-z", "--debug", "--", ...named]);
+    const listing = await this.#git([
+      "--literal-pathspecs",
+      "ls-files",
+      "-z",
+      "--debug",
+      "--",
+      ...named.map(this.#inside),
+    ]);
     const entries = listing.toString("latin1").matchAll(/([^\0]+)\0[^\0]*?size: (\d+).*\n/g);
-    return new Map(Array.from(entries, ([, path, size]) => [path as Path, Number(size)]));
+    return new Map(Array.from(entries, ([, path, size]) => [this.#prefix + path, Number(size)]));
   }
 
   /** Records what these files held while they matched the index, from the repository's own objects. */
   async capture(entries: Map<Path, IndexEntry>): Promise<Map<Path, Version>> {
     const found = new Map<Path, Version>();
-    if (entries.size === 0) return found;
     const sizes = await this.#sizes([...entries.keys()]);
     const batches: Path[][] = [];
     let room = 0;
@@ -168,15 +208,25 @@ export class IndexCopy {
         const start = output.indexOf("\n", at) + 1;
         const [, type, length] = output.toString("latin1", at, start).split(" ");
         at = type === "blob" ? start + Number(length) + 1 : start;
-        const bytes = type === "blob" && asOnDisk(output.subarray(start, at - 1), sizes.get(path));
+        const [blob, size] = [output.subarray(start, at - 1), sizes.get(path)];
+        const bytes = type === "blob" && (asOnDisk(blob, size) ?? (await this.#fromLfs(blob, size)));
         if (bytes) found.set(path, this.#versions.put(bytes, (entries.get(path) as IndexEntry).mode));
       }
     }
     return found;
   }
+
+  /** The content that a pointer of Git LFS stands for, if that is what was on the disk. */
+  async #fromLfs(pointer: Buffer, size: number | undefined): Promise<Buffer | undefined> {
+    const [, id, length] = LFS_POINTER.exec(pointer.toString("latin1", 0, MAX_POINTER_BYTES)) ?? [];
+    if (!id || Number(length) !== size) return undefined;
+    const file = join(this.#common, "lfs/objects", id.slice(0, 2), id.slice(2, 4), id);
+    const bytes = statOf(file)?.size === size ? await readFile(file).catch(() => undefined) : undefined;
+    return bytes && hash("sha256", bytes) === id ? bytes : undefined;
+  }
 }
 
-/** The size tells whether git converted the file. Line ends can be put back; a filter's work, such as LFS's, cannot. */
+/** The size tells whether git converted the file. Line ends can be put back; a filter's work cannot. */
 function asOnDisk(blob: Buffer, size: number | undefined): Buffer | undefined {
   if (blob.length === size) return blob;
   const withReturns = Buffer.from(blob.toString("latin1").replace(/\r?\n/g, "\r\n"), "latin1");

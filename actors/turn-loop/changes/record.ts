@@ -7,7 +7,7 @@ import { messageOf } from "#src/lib/errors.ts";
 import { readText } from "#src/lib/files.ts";
 import { makePrivateFolder } from "#src/runtime/install/home.ts";
 import type { Environment } from "#src/runtime/protocol/callers.ts";
-import type { IndexCopy } from "./index-copy.ts";
+import type { Indexes } from "./indexes.ts";
 import { type Change, changesBetween, type FileChange, type Look, look, type Tree, versionsAt } from "./scan.ts";
 import { isSame, type Path, syncToDisk, type Versions } from "./versions.ts";
 
@@ -126,11 +126,10 @@ export class ChangeRecord {
     }
   }
 
-  async open(turn: number, index: IndexCopy): Promise<void> {
+  async open(turn: number, index: Indexes): Promise<void> {
     const looked_ms = Date.now();
     const tree = await this.#attempt(turn, async () => {
-      await index.take();
-      return (await look(this.versions, index, this.#lastTree, [])).tree;
+      return (await look(this.versions, await index.take(), this.#lastTree, [])).tree;
     });
     for (const { change } of (await this.#settledEdits()).reverse())
       if (change) tree?.set(change.path, { version: change.before });
@@ -139,7 +138,7 @@ export class ChangeRecord {
   }
 
   /** Adds what has changed since the last look to the log. */
-  async catchUp(index: IndexCopy): Promise<void> {
+  async catchUp(index: Indexes): Promise<void> {
     const { versions, span = { turn: 0, looked_ms: 0 } } = this;
     const { turn, tree: earlier } = span;
     const began = Date.now();
@@ -147,7 +146,7 @@ export class ChangeRecord {
     const seen =
       earlier &&
       (await this.#attempt(turn, async () => {
-        const now = await look(versions, index, earlier, earlier.keys());
+        const now = await look(versions, await index.differences(), earlier, earlier.keys());
         return { now, before: await versionsAt(earlier, span.looked_ms, now, versions, index) };
       }));
     const edits = await this.#settledEdits();
@@ -172,7 +171,7 @@ export class ChangeRecord {
     rmSync(taken, { force: true });
   }
 
-  async #ignored(edits: Edit[], index: IndexCopy, now: Look | undefined): Promise<Set<Path>> {
+  async #ignored(edits: Edit[], index: Indexes, now: Look | undefined): Promise<Set<Path>> {
     const paths = new Set(edits.flatMap(({ change }) => change?.path ?? []));
     // A tracked file is never ignored, and a new one that git lists is not either.
     const doubtful = [...paths].filter(

@@ -10,7 +10,8 @@ import { gitRootOf } from "#src/lib/git-folders.ts";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
 import { isWithin, physicalPath } from "#src/lib/paths.ts";
 import type { Loop } from "../loop.ts";
-import { gitEnvironment, IndexCopy } from "./index-copy.ts";
+import { gitEnvironment } from "./index-copy.ts";
+import { Indexes } from "./indexes.ts";
 import { ChangeRecord } from "./record.ts";
 import type { Change } from "./scan.ts";
 import { finishRewrite } from "./undo.ts";
@@ -75,11 +76,11 @@ export class Recorder {
     }
   }
 
-  #take<Result>(id: string, { record }: Tracked, work: (index: IndexCopy) => Promise<Result>): Promise<Result> {
+  #take<Result>(id: string, { record }: Tracked, work: (index: Indexes) => Promise<Result>): Promise<Result> {
     return this.#lock.take(id, async () => {
       record.log.env ??= gitEnvironment((await (await this.#loop.sessions.get(id)).surroundings()).caller.env);
       await this.#quietly(id, () => finishRewrite(record));
-      return work(new IndexCopy(record.versions, record.log.env));
+      return work(new Indexes(record.versions, record.log.env));
     });
   }
 
@@ -104,7 +105,7 @@ export class Recorder {
   }
 
   /** While the session has commands running, what changes still counts toward its last turn. */
-  async #settle(id: string, tracked: Tracked, index: IndexCopy): Promise<void> {
+  async #settle(id: string, tracked: Tracked, index: Indexes): Promise<void> {
     const { record } = tracked;
     const isAtRest = (await this.#loop.runtime.query("session.at_rest", [id])).length > 0;
     if (tracked.isUsed || !record.span) await record.catchUp(index);

@@ -1,7 +1,8 @@
 // Looks at a project's files, and works out what has changed since the last look.
 import { basename } from "node:path";
 import type { Author } from "#src/domain/sessions/changes.ts";
-import type { IndexCopy, IndexEntry } from "./index-copy.ts";
+import type { IndexEntry } from "./index-copy.ts";
+import type { Differences, Indexes } from "./indexes.ts";
 import { isSame, type Path, pacer, stampOf, type Version, type Versions } from "./versions.ts";
 
 /** What one look copies. An unignored `node_modules` must not fill the home. */
@@ -32,8 +33,12 @@ export interface Look {
 const depthOf = (path: Path): number => path.split("/").length;
 
 /** Looks at what git lists and at `also`. A file whose stamp is as in `earlier` is not read again. */
-export async function look(versions: Versions, index: IndexCopy, earlier: Tree, also: Iterable<Path>): Promise<Look> {
-  const { touched, untracked } = await index.differences();
+export async function look(
+  versions: Versions,
+  { touched, untracked }: Differences,
+  earlier: Tree,
+  also: Iterable<Path>,
+): Promise<Look> {
   const paths = new Set([...touched.keys(), ...also, ...untracked.sort((a, b) => depthOf(a) - depthOf(b))]);
   const tree: Tree = new Map();
   const folders = new Map<Path, Path | undefined>();
@@ -64,7 +69,7 @@ export async function versionsAt(
   sinceMs: number,
   now: Look,
   versions: Versions,
-  index: IndexCopy,
+  index: Indexes,
 ): Promise<Map<Path, Version>> {
   const then = await index.capture(
     new Map([...now.touched].filter(([path]) => !earlier.has(path) && now.tree.has(path))),
