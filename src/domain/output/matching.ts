@@ -6,8 +6,11 @@ import { KeptOutput } from "./kept.ts";
 import { compilePattern } from "./pattern.ts";
 import { render } from "./render.ts";
 
-/** Small, because cursor movement can make a block render as far more. A longer line is tried in pieces. */
-const BLOCK_BYTES = 128 * 1024;
+/**
+ * Small, because cursor movement can make a block render as far more, and because V8 takes six times as long for each
+ * byte of a string of 128 KiB. A longer line is tried in pieces.
+ */
+const BLOCK_BYTES = 120 * 1024;
 const MAX_BYTES_PER_CALL = 8 * 1024 * 1024;
 const MAX_LINE_CHARS = 500;
 const CONTEXT = { bytes: 4096, before: 2, after: 12 };
@@ -74,17 +77,21 @@ export function firstAndLast(lines: string[]): string[] {
   return [...lines.slice(0, KEPT_AT_EACH_END), "…", ...lines.slice(-KEPT_AT_EACH_END)];
 }
 
+/** Every block is read into this, since nothing of one outlasts its search. */
+let room: Buffer | undefined;
+
 /** `guard` runs the work that a bad pattern can make endless. */
 export function matchLines(
   { source, pattern, offset, all, unfinished }: MatchQuery,
   guard: <Result>(work: () => Result) => Result = (work) => work(),
 ): Matches {
   const expression = compilePattern("output", pattern);
+  room ??= Buffer.allocUnsafe(BLOCK_BYTES);
   return KeptOutput.with(source, (kept) => {
     const { total } = kept;
     const result: Matches = { count: 0, lines: [], next_offset: offset, missed_bytes: 0, has_more: false, total };
     while (result.next_offset < total && !result.has_more) {
-      const { offset: at, bytes } = kept.read(result.next_offset, BLOCK_BYTES);
+      const { offset: at, bytes } = kept.read(result.next_offset, BLOCK_BYTES, room);
       result.missed_bytes += at - result.next_offset;
       const isLast = at + bytes.length === total;
       const lineEnd = bytes.lastIndexOf(NEWLINE) + 1;
