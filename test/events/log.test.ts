@@ -72,7 +72,7 @@ describe("the event log", () => {
   test("commits nothing of a stream past a batch that was refused", async () => {
     const publisher = new Publisher(wakeful.connect(), "gap");
     const refused = publisher
-      .add(["first", "x".repeat(2 ** 19), "x".repeat(2 ** 21), "x".repeat(2 ** 19), "last"])
+      .add(["first", "x".repeat(2 ** 20), "x".repeat(2 ** 21), "x".repeat(2 ** 20), "last"])
       .then(() => publisher.flush());
     await expect(refused).rejects.toMatchObject({ code: 422 });
     await wakeful.call("fire_trigger", { name: "later" });

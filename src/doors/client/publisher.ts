@@ -4,8 +4,8 @@ import { groupTexts } from "#src/runtime/protocol/event-log.ts";
 import { hasLz4, toBlock } from "#src/runtime/protocol/text-block.ts";
 import type { Client } from "./client.ts";
 
-/** Each batch costs a sync. Larger ones outlive the heap's young generation, and collecting them costs more. */
-const BATCH_CHARS = 512 * 1024;
+/** Each batch costs a sync. Past this, larger ones gain little and hold the daemon's thread for longer. */
+const BATCH_CHARS = 1024 * 1024;
 /** A smaller batch costs about the same either way, so a slow stream never loads LZ4 and is stored as plain text. */
 const MIN_COMPRESSED_CHARS = 16 * 1024;
 /** What an event takes beside its text. */

@@ -8,7 +8,7 @@ import { isWanted, rangesFor } from "./ranges.ts";
 
 /** These two bound the time for which one reader holds the daemon's thread. */
 const MAX_ROWS_SCANNED = 4000;
-const MAX_PAGE_CHARS = 1024 * 1024;
+const MAX_PAGE_CHARS = 2 * 1024 * 1024;
 
 type PageQuery = Parameters<EventQueries["events.page"]>[0];
 
