@@ -22,7 +22,7 @@ const PASSES = quick ? 1 : 3;
 
 /**
  * Measures everyone several times, each pass beginning with another contender, so that a slow spell of the machine or
- * a cold start falls on no one alone. `measure` returns `{ [work]: { unit, samples, note? } }`. A figure is the median
+ * a cold start falls on no one alone. `measure` returns `{ [work]: { unit, samples, note?, limit? } }`. A figure is the median
  * of the passes' medians, and its p99 is over all samples.
  */
 async function inTurns(contenders, passes, measure) {
@@ -34,8 +34,8 @@ async function inTurns(contenders, passes, measure) {
       results.get(contender).push(await measure(contender));
     }
   }
-  for (const [{ name: who, limit }, runs] of results) {
-    for (const [work, { unit, note }] of Object.entries(runs[0])) {
+  for (const [{ name: who, limit: isLimit }, runs] of results) {
+    for (const [work, { unit, note, limit = isLimit }] of Object.entries(runs[0])) {
       const medians = runs.map((run) => median(run[work].samples));
       const samples = runs.flatMap((run) => run[work].samples);
       const p99 = unit === "ms" && samples.length >= 30 ? percentile(samples, 0.99) : undefined;
@@ -47,8 +47,8 @@ async function inTurns(contenders, passes, measure) {
 const timings = (samples) => ({ unit: "ms", samples });
 
 function events() {
-  const systems = Object.entries(streamSystems()).map(([system, { name }]) => ({ system, name }));
-  return inTurns(systems, PASSES, async ({ system }) => ({
+  const systems = Object.entries(streamSystems()).map(([system, { name, syncs }]) => ({ system, name, syncs }));
+  return inTurns(systems, PASSES, async ({ system, syncs }) => ({
     "Durable events, publisher to subscriber": {
       unit: "events/s",
       samples: [await streamRate(system, "batches", quick ? 100_000 : 1_000_000)],
@@ -56,6 +56,8 @@ function events() {
     "16 publishers that wait for each event": {
       unit: "events/s",
       samples: [await streamRate(system, "each", quick ? 2000 : 20_000)],
+      // Here the sync is the work.
+      ...(!syncs && { limit: true, note: "answers before its disk does" }),
     },
   }));
 }

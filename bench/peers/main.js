@@ -17,7 +17,7 @@ const GOALS = {
   "Bill for a job with three waits": 1,
 };
 
-/** The measurements, each `{ work, unit, who, value, medians, p99?, limit?, note? }`. A `limit` is a bare program, and no peer. */
+/** The measurements, each `{ work, unit, who, value, medians, p99?, limit?, note? }`. A `limit` does less, and is no peer. */
 async function measure(words) {
   installPeers();
   const asRoot = process.getuid() === 0 ? [] : ["--map-root-user"];

@@ -27,6 +27,7 @@ async function serve(scratch, file, args, readyText) {
 /** At its best: on a Unix socket, as Wakeful is, and never pausing for a snapshot or to rewrite its file. */
 const redis = (label, appendfsync) => ({
   name: `Redis Streams ${debianVersion("redis-server")}${label}`,
+  syncs: appendfsync === "always",
   start(scratch) {
     const settings = {
       port: "0",
@@ -42,7 +43,7 @@ const redis = (label, appendfsync) => ({
 });
 
 export const streamSystems = () => ({
-  wakeful: { name: "Wakeful", start: (scratch) => scratch.call("daemon_status").then(() => undefined) },
+  wakeful: { name: "Wakeful", syncs: true, start: (scratch) => scratch.call("daemon_status").then(() => undefined) },
   nats: {
     name: `NATS JetStream ${debianVersion("nats-server")}`,
     start: (scratch) =>
