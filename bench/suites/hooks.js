@@ -86,7 +86,7 @@ async function handlerCalls(scratch, count) {
 const OBSERVERS = {
   none: { globs: [], callsPerRound: 0 },
   "on core.tool.post": { globs: Array(10).fill("core.tool.post"), callsPerRound: 10, goal: 10 },
-  "on core.tool.pre, which a round waits for": { globs: Array(10).fill("core.tool.pre"), callsPerRound: 10 },
+  "on core.tool.pre, which a round waits for": { globs: Array(10).fill("core.tool.pre"), callsPerRound: 10, goal: 10 },
   "on core.*, eight events a round": { globs: Array(10).fill("core.*"), callsPerRound: 80 },
 };
 
@@ -131,7 +131,7 @@ export default async function run({ quick }) {
   const script = ({ round }) =>
     round < rounds ? { calls: [{ name: "bash", input: { command: `true ${round}` } }] } : "done";
   const model = await startModel(script, { price: { input: 0, output: 0 } });
-  const config = `${model.config()}[permissions]\nmode = "auto"`;
+  const config = `${model.config()}[permissions]\nallow = ["bash"]`;
   try {
     return [
       ...(await inScratch({}, largeProject)),

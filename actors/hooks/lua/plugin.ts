@@ -5,6 +5,7 @@ import {
   asksForCompletions,
   COMPLETED,
   type HookEvent,
+  isAlwaysGated,
   isGuardPoint,
   pointsOf,
 } from "#src/domain/automation/hook-event.ts";
@@ -154,7 +155,7 @@ export class Plugin implements Listener {
     const reader = {
       cursor: key,
       name: `plugin ${id}`,
-      types: [...new Set(this.#handlers)],
+      types: [...new Set(this.#handlers)].filter((glob) => !isAlwaysGated(glob)),
       signal: this.#stop.signal,
     };
     this.#loops = Promise.all([

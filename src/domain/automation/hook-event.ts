@@ -54,9 +54,14 @@ export function pointsOf(globs: string[]): string[] {
   return GATE_KINDS.filter((kind) => globs.some((glob) => matchesGlob(glob, kind)));
 }
 
+/** Whether a turn waits for the hooks of every event of this kind, so that the log has nothing for them. */
+export function isAlwaysGated(kind: string): boolean {
+  return kind !== "core.turn.end" && (GATE_KINDS as readonly string[]).includes(kind);
+}
+
 /** Whether a turn waited for this event's hooks, so that the log must not bring it to them again. */
 function wasGated({ kind, data }: HookEvent): boolean {
-  return kind === "core.turn.end" ? data.outcome === "done" : (GATE_KINDS as readonly string[]).includes(kind);
+  return isAlwaysGated(kind) || (kind === "core.turn.end" && data.outcome === "done");
 }
 
 /** Each run of a hook adds a completion to the log, so those reach only a glob that asks for them. */
