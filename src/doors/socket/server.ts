@@ -25,7 +25,7 @@ const bytesOf = (frames: Buffer[]): number => frames.reduce((sum, { length }) =>
 function send(socket: Socket, ...pieces: (string | Uint8Array)[]): void {
   if (socket.writableLength > MAX_UNREAD_BYTES) socket.destroy();
   if (!socket.writable) return;
-  socket.cork();
+  if (pieces.length > 1) socket.cork();
   for (const piece of pieces) socket.write(piece);
   socket.uncork();
 }
