@@ -145,6 +145,24 @@ describe("a guard", () => {
     expect(model.requests.map(({ text }) => text).join()).toMatch(/<cp:hook-fired hook="observer"[^>]*ok="false">/);
   });
 
+  test("is not asked about a command that a rule or the mode refuses", async () => {
+    const guard = hook("core.tool.pre", "cat >> seen.jsonl");
+    const { wakeful, configure } = await agentScratch(
+      ({ round }) => (round === 0 ? { calls: [bash("touch x"), bash("echo fine")] } : "done"),
+      { config: guard },
+    );
+    const seenIn = async (session, mode) => {
+      await wakeful.call("ask", { prompt: "go", session, mode });
+      const { id } = await wakeful.call("session_wait", { session, timeout_s: 30 });
+      const seen = jsonLines(inHome(wakeful, "seen.jsonl")).filter(({ session_id }) => session_id === id);
+      return seen.map(({ data }) => data.input.command);
+    };
+    expect(await seenIn("reader", "read-only")).toEqual(["echo fine"]);
+    configure(`deny = ["bash(touch *)"]\n${guard}`);
+    await wakeful.call("reload_config");
+    expect(await seenIn("ruled", "auto")).toEqual(["echo fine"]);
+  });
+
   test("binds subagents too, and can refuse one", async () => {
     const spawn = (name) => ({ name: "subagent", input: { name, prompt: `You are ${name}` } });
     const { wakeful, model } = await agentScratch(

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { judgeContained, judgeUnconfined } from "#src/domain/permissions/contained.ts";
-import { judge, type Policy, type ToolUse, type Verdict } from "#src/domain/permissions/index.ts";
+import { judge, mayRefuseCommands, type Policy, type ToolUse, type Verdict } from "#src/domain/permissions/index.ts";
 import { machineOf } from "#src/domain/permissions/machines.ts";
 import { COMMAND_TOOLS } from "#src/domain/permissions/rules.ts";
 import { type Withholding, withholdCredentials } from "#src/domain/permissions/searches.ts";
@@ -91,15 +91,21 @@ async function checkCall(job: Job, { call, request_id }: OpenCall, isAlone: bool
   if (typeof input === "string" || !isOffered(session.state, tool)) return { decision: "allow" };
 
   const { state } = session;
+  const policy = policyOf(job, state.cwd);
+  const askGuards = (): Promise<string | undefined> =>
+    hookRefusal(job, "core.tool.pre", { call_id: call.id, tool, input });
+  // Where no rule can refuse a command first, its guards are asked while the shell host is.
+  const asked = isShellTool(tool) && !mayRefuseCommands(policy) ? askGuards() : undefined;
+  asked?.catch(() => {});
   const where = tool === "shell_write" ? { id: String(input.id) } : { on: machineOf({ tool, input }) };
   const { cwd, functions, on, line } = isShellTool(tool)
     ? await callFor(job, "shell_directory", where)
     : { cwd: state.cwd, functions: {}, on: undefined, line: undefined };
   const isInside = await isContained(job, call);
-  const verdict = verdictOn(job, { tool, input: { ...input, on } }, { ...policyOf(job, cwd), functions }, isInside);
+  const verdict = verdictOn(job, { tool, input: { ...input, on } }, { ...policy, cwd, functions }, isInside);
   if (verdict.decision === "deny") return verdict;
 
-  const refusal = await hookRefusal(job, "core.tool.pre", { call_id: call.id, tool, input });
+  const refusal = await (asked ?? askGuards());
   if (refusal !== undefined) return { decision: "deny", reason: `a hook refused it: ${refusal}` };
   const pinned = on || (isAlone && cwd === state.cwd) ? undefined : pinnedDirectory(tool, input, cwd);
   const isWatched = state.mode !== "auto" && !on && COMMAND_TOOLS.includes(tool);

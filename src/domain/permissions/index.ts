@@ -52,6 +52,11 @@ function verdictOn(needs: Need[], mode: Mode): Verdict {
   };
 }
 
+/** Otherwise a command is at worst asked about, wherever it runs. */
+export function mayRefuseCommands({ mode, deny }: Policy): boolean {
+  return deny.length > 0 || mode === "read-only" || mode === "contained";
+}
+
 /** Throws a Refusal if a rule is malformed. */
 export function judge(call: ToolUse, policy: Policy): Verdict {
   const { mode, project, start = project, cwd, home, functions } = policy;
