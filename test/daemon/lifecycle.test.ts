@@ -152,7 +152,7 @@ linuxTest("a request that finds no room for the HTTP token is refused, and the n
   expect(isAlive(pid)).toBe(true);
 });
 
-test("keep-awake is held from the first watch to the last, and ends with a crashed daemon", async () => {
+linuxTest("keep-awake is held from the first watch to the last, and ends with a crashed daemon", async () => {
   const wakeful = scratch({ config: "[daemon]\nrespawn = false" });
   // As over SSH, where polkit refuses to block sleep.
   wakeful.program(

@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { agentScratch, bash, runs } from "../support/sessions.ts";
-import { scratch, sharedScratch, until } from "../support/wakeful.ts";
+import { linuxTest, scratch, sharedScratch, until } from "../support/wakeful.ts";
 import { dataOf, eventually, preload } from "./support.ts";
 
 const watch = (path, more = "") => `[[eventsource_fs.watch]]\npath = "${path}"\n${more}\n`;
@@ -111,7 +111,7 @@ test("a waiting session is informed of its project's changes in one block", asyn
   expect(model.requests[2].text.match(/<cp:fs-change/g).length).toBeLessThan(3);
 });
 
-test.each(["ENOSPC", "EMFILE"])(
+linuxTest.each(["ENOSPC", "EMFILE"])(
   "a watch that fails with %s is marked as failed, once, and the rest keeps running",
   async (code) => {
     const wakeful = scratch();

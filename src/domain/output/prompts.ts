@@ -9,7 +9,7 @@ const SECRET =
 /** As in a dialogue that is drawn whole. */
 const SECRET_FIELD = /\b(pass\w+|pin):? [_*]{8}/i;
 const CONFIRMATION = /[[(](y|yes)\/(n|no)\b[^\n]*$|press (enter|return|any key)[^\n]*$/i;
-const OPEN_QUESTION = /(\?[^\n]*|[:>#$»›❯)\]] ?|[^\d]% )$/;
+const OPEN_QUESTION = /(\?[^\n]*|[:>#$»›❯)\]] ?|[^\d]% |(^|\n)\.\.\. )$/;
 const MENU = /^[ │]*[❯›●◉>] +\S/m;
 
 export interface InputState {
