@@ -58,6 +58,7 @@ function environmentOf({ node, npm }, folder) {
     PATH: [shims, join(npmHome, "node_modules/.bin"), join(nodeHome, "bin"), STRANGERS.PATH].join(":"),
     npm_config_prefix: join(folder, "global"),
     npm_config_update_notifier: "false",
+    npm_config_loglevel: "error",
     npm_config_prefer_offline: "true",
     npm_config_nodedir: nodeHome,
     npm_config_build_from_source: "true",
