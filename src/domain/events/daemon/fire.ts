@@ -16,9 +16,6 @@ export async function fireTriggers(
   { name, texts = [], blocks = [], data: json, event, follows }: Parsed<"fire_triggers">,
   call: Call,
 ): Promise<Fired> {
-  const earlier = store.query("request.result", call.requestId);
-  if (earlier) return earlier.result as Fired;
-
   const { kind: callerKind, door, env } = call.caller;
   const depth = Number(env[HOOK_MARKER]) || undefined;
   if (depth && depth > MAX_CHAIN_DEPTH) {
@@ -34,6 +31,13 @@ export async function fireTriggers(
   }
   const result = { kind, count };
   const order: Write[] = follows === undefined ? [] : [["trigger.follows", follows]];
-  await store.commit({ writes: [receipt(call, result), ...order], runs });
-  return result;
+  try {
+    await store.commit({ writes: [receipt(call, result), ...order], runs });
+    return result;
+  } catch (error) {
+    // A repeat fails on its receipt. Looking for that first would cost every request a read and its locks.
+    const earlier = store.query("request.result", call.requestId);
+    if (!earlier) throw error;
+    return earlier.result as Fired;
+  }
 }
