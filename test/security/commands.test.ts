@@ -105,6 +105,13 @@ test("a secret that is cut short or wrapped is masked too", async () => {
   expect((await wakeful.call("shell_read", { id })).output).toBe(output);
 });
 
+test("a secret is masked in a URL, in JSON and in base64, as verbose clients print it", async () => {
+  const { bash } = agent(wakeful, { DB_PASSWORD: 'p@ss"w0rd/of mine' });
+  const forms = "[encodeURIComponent(p), JSON.stringify(p), ...['', 'a:', 'bob:'].map((user) => btoa(user + p))]";
+  const { output } = await bash(`node -p "const p = process.env.DB_PASSWORD; ${forms}.join(' ')"`);
+  expect(output.replace(/\[redacted\]\*+/g, "#")).toBe('# "#" #U= YTp#Q== Ym9iOn#\n');
+});
+
 test("a file that is copied from masked output does not replace the one with the secret", async () => {
   const { bash, cwd } = agent(wakeful, { API_TOKEN: "copied-token-value" });
   const path = wakeful.write(join(cwd, "settings"), "token=copied-token-value\n");

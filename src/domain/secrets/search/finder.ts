@@ -1,4 +1,5 @@
 import { BoundedMap } from "#src/lib/bounded-map.ts";
+import { encodingsOf } from "./encodings.ts";
 import { extentAt, type Found, type Gram } from "./extent.ts";
 import { MIN_PIECE_BYTES, randomBefore } from "./pieces.ts";
 
@@ -46,11 +47,11 @@ const finders = new BoundedMap<string, SecretFinder>(MAX_CACHED);
  * step short enough that one such sample falls within any of them, and looks closer only where a secret has those four.
  */
 export class SecretFinder {
-  readonly longest: number = 0;
+  longest = 0;
   readonly #step: number;
   readonly #filter = new Uint8Array(1 << FILTER_BITS);
   readonly #grams = new Map<number, Gram[]>();
-  readonly #secrets: Buffer[];
+  readonly #secrets: Buffer[] = [];
   #pairs: Uint8Array | undefined;
 
   /** One command after another has the same secrets. */
@@ -62,24 +63,32 @@ export class SecretFinder {
   }
 
   private constructor(secrets: readonly string[]) {
-    this.#secrets = [...new Set(secrets)]
-      .map((text) => Buffer.from(text))
-      .filter(({ length }) => length >= MIN_SECRET_CHARS);
+    const plain = new Set(secrets.filter((text) => Buffer.byteLength(text) >= MIN_SECRET_CHARS));
     // Where a line is wrapped, only half of a secret may be in one piece.
-    const halves = this.#secrets.map(({ length }) => Math.max(MIN_SECRET_CHARS, Math.ceil(length / 2)));
+    const halves = [...plain].map((text) => Math.max(MIN_SECRET_CHARS, Math.ceil(Buffer.byteLength(text) / 2)));
     this.#step = halves.reduce((least, half) => Math.min(least, half), MIN_PIECE_BYTES) - GRAM_BYTES + 1;
-    for (const secret of this.#secrets) {
-      const [random, view] = [randomBefore(secret), viewOf(secret)];
+    for (const text of new Set([...plain, ...[...plain].flatMap(encodingsOf)])) {
+      const secret = Buffer.from(text);
+      this.#secrets.push(secret);
       this.longest = Math.max(this.longest, secret.length);
-      for (let offset = 0; offset + GRAM_BYTES <= secret.length; offset++) {
-        this.#filter[slotAt(view, offset)] = 1;
-        // A piece has a sample near its random bytes, so words far from those need no closer look.
-        const [from, to] = [Math.max(0, offset + GRAM_BYTES - MIN_PIECE_BYTES), offset + MIN_PIECE_BYTES];
-        const isInside = offset >= this.#step && offset + GRAM_BYTES + this.#step <= secret.length;
-        if (isInside && random[from] === random[Math.min(to, secret.length)]) continue;
-        const [value, gram] = [secret.readInt32LE(offset), { secret, random, offset }];
-        if (!this.#grams.get(value)?.push(gram)) this.#grams.set(value, [gram]);
+      // An encoded one is sought only whole, which keeps the filter thin.
+      this.#index(secret, plain.has(text) ? randomBefore(secret) : new Uint32Array(secret.length + 1));
+    }
+  }
+
+  /** A secret has a sample at each end, and a piece one near its random bytes. Words elsewhere need no closer look. */
+  #index(secret: Buffer, random: Uint32Array): void {
+    const view = viewOf(secret);
+    const last = secret.length - GRAM_BYTES;
+    for (let offset = 0; offset <= last; offset++) {
+      const [from, to] = [Math.max(0, offset + GRAM_BYTES - MIN_PIECE_BYTES), offset + MIN_PIECE_BYTES];
+      const isInside = offset >= this.#step && offset + this.#step <= last;
+      if (isInside && random[from] === random[Math.min(to, secret.length)]) continue;
+      for (const near of [offset - 2, offset, offset + 2]) {
+        if (near >= 0 && near <= last) this.#filter[slotAt(view, near)] = 1;
       }
+      const [value, gram] = [view.getInt32(offset, true), { secret, random, offset }];
+      if (!this.#grams.get(value)?.push(gram)) this.#grams.set(value, [gram]);
     }
   }
 
