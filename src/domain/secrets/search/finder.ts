@@ -6,30 +6,35 @@ import { MIN_PIECE_BYTES, randomBefore } from "./pieces.ts";
 /** Anything shorter is a placeholder such as `ollama`, or turns up in ordinary text. */
 export const MIN_SECRET_CHARS = 8;
 const GRAM_BYTES = 4;
-const FILTER_BITS = 17;
+const FILTER_WORDS = 1 << 14;
 const MAX_CACHED = 16;
 
-/** 17 bits. The figures are written out, which makes the search much faster. */
-function slotAt(view: DataView, at: number): number {
-  return Math.imul(view.getInt32(at | 0, true), 0x7feb352d) >>> 15;
+/** Its top 14 bits name a word of the filter, and its lowest five a bit. The figures are written out, for speed. */
+function hashAt(view: DataView, at: number): number {
+  return Math.imul(view.getInt32(at | 0, true), 0x7feb352d);
+}
+
+/** Odd if the filter knows the four bytes at `at`. */
+function probe(view: DataView, filter: Int32Array, at: number): number {
+  const hash = hashAt(view, at);
+  return (filter[hash >>> 18] as number) >> hash;
 }
 
 /** In a secret or a piece, the four bytes that lie two further on or two back are a secret's as well. */
-function isSuspect(view: DataView, filter: Uint8Array, at: number): boolean {
-  if (filter[slotAt(view, at)] === 0) return false;
+function isSuspect(view: DataView, filter: Int32Array, at: number): boolean {
+  if ((probe(view, filter, at) & 1) === 0) return false;
   if (at < 2 || at + 6 > view.byteLength) return true;
-  return ((filter[slotAt(view, at - 2)] as number) | (filter[slotAt(view, at + 2)] as number)) !== 0;
+  return ((probe(view, filter, at - 2) | probe(view, filter, at + 2)) & 1) === 1;
 }
 
 /** The first suspect sample from `from` on, or -1. Nearly all time goes here, so it tests four samples with one branch. */
-function nextSuspect(view: DataView, filter: Uint8Array, from: number, step: number): number {
+function nextSuspect(view: DataView, filter: Int32Array, from: number, step: number): number {
   const last = (view.byteLength - 4) | 0;
   const lastOfFour = (last - 3 * step) | 0;
   for (let at = from | 0; at <= last; ) {
     for (; at <= lastOfFour; at = (at + 4 * step) | 0) {
-      const two = (filter[slotAt(view, at)] as number) | (filter[slotAt(view, at + step)] as number);
-      if (two | (filter[slotAt(view, at + 2 * step)] as number) | (filter[slotAt(view, at + 3 * step)] as number))
-        break;
+      const two = probe(view, filter, at) | probe(view, filter, at + step);
+      if ((two | probe(view, filter, at + 2 * step) | probe(view, filter, at + 3 * step)) & 1) break;
     }
     for (const end = Math.min(at + 3 * step, last) | 0; at <= end; at = (at + step) | 0) {
       if (isSuspect(view, filter, at)) return at;
@@ -49,7 +54,7 @@ const finders = new BoundedMap<string, SecretFinder>(MAX_CACHED);
 export class SecretFinder {
   longest = 0;
   readonly #step: number;
-  readonly #filter = new Uint8Array(1 << FILTER_BITS);
+  readonly #filter = new Int32Array(FILTER_WORDS);
   readonly #grams = new Map<number, Gram[]>();
   readonly #secrets: Buffer[] = [];
   #pairs: Uint8Array | undefined;
@@ -85,7 +90,9 @@ export class SecretFinder {
       const isInside = offset >= this.#step && offset + this.#step <= last;
       if (isInside && random[from] === random[Math.min(to, secret.length)]) continue;
       for (const near of [offset - 2, offset, offset + 2]) {
-        if (near >= 0 && near <= last) this.#filter[slotAt(view, near)] = 1;
+        if (near < 0 || near > last) continue;
+        const hash = hashAt(view, near);
+        (this.#filter[hash >>> 18] as number) |= 1 << hash;
       }
       const [value, gram] = [view.getInt32(offset, true), { secret, random, offset }];
       if (!this.#grams.get(value)?.push(gram)) this.#grams.set(value, [gram]);
