@@ -2,7 +2,7 @@
 
 import type { ToolUse } from "#src/domain/permissions/index.ts";
 import { secretsOf } from "#src/domain/secrets/credentials.ts";
-import { secretsInCredentialFiles, secretsInOpenFiles, secretsLoadedBy } from "#src/domain/secrets/in-files.ts";
+import { secretsInCredentialFiles, secretsInOpenFiles, secretsNamedBy } from "#src/domain/secrets/in-files.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { projectOf } from "#src/lib/git-folders.ts";
 import type { Call } from "#src/runtime/actor/handlers.ts";
@@ -34,14 +34,14 @@ export function keysKnownTo(caller: Caller, config: Config, { home, system }: Ru
 
 /**
  * What credential files hold is masked too, unless an agent's command reads one by name, for which it has leave. In
- * mode `contained` nobody is asked, so only a rule gives that. What the line loads into variables is always masked.
+ * mode `contained` nobody is asked, so only a rule gives that.
  */
 export async function secretsOfFiles(line: string, cwd: string, caller: Caller): Promise<string[]> {
   const secrets = secretsInCredentialFiles(cwd, caller.env.HOME);
-  const loaded = secretsLoadedBy(line, cwd, caller.env.HOME);
-  if (secrets.length === 0 || isTrusted(caller) || !MAY_NAME_CREDENTIALS.test(line)) return [...secrets, ...loaded];
+  const named = secretsNamedBy(line, cwd, caller.env.HOME);
+  if (secrets.length === 0 || isTrusted(caller) || !MAY_NAME_CREDENTIALS.test(line)) return [...secrets, ...named];
   const { readsCredentialFile } = await import("#src/domain/permissions/searches.ts");
-  return readsCredentialFile(line, cwd, caller.sandbox?.contained?.allow) ? loaded : [...secrets, ...loaded];
+  return readsCredentialFile(line, cwd, caller.sandbox?.contained?.allow) ? named : [...secrets, ...named];
 }
 
 /** A session has settled any doubt about its own tool call, by refusing it or by asking the person. */

@@ -11,6 +11,7 @@ import {
   isCredentialFile,
   isCredentialName,
 } from "#src/domain/secrets/credential-files.ts";
+import { evidentSecretsIn } from "#src/domain/secrets/in-files.ts";
 import { redact } from "#src/domain/secrets/masking.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { isDirectory, isWithin, physicalPath, statOf } from "#src/lib/paths.ts";
@@ -25,8 +26,8 @@ const SNIFFED_BYTES = 8000;
 
 /** Of a long line, the part around the match. It is masked first, since half a secret would not be recognised. */
 function excerpt(whole: string, matchByte: number, secrets: readonly string[]): string {
-  if (whole.length <= MAX_SHOWN_CHARS) return whole;
   const line = redact(whole, secrets);
+  if (whole.length <= MAX_SHOWN_CHARS) return line;
   const matchAt = redact(Buffer.from(whole).toString("utf8", 0, matchByte), secrets).length;
   const start = Math.max(0, matchAt - MAX_SHOWN_CHARS / 3);
   const end = start + MAX_SHOWN_CHARS;
@@ -113,15 +114,18 @@ async function showLines(
   const { batches } = await ripgrep([...args, ...format, "--", ...files.keys()], "/", "\n", results.signal);
   const pair = pairing();
   let last = { name: "", record: "" };
+  let hidden = secrets;
   for await (const batch of batches) {
     for (const record of batch) {
       const [name = last.name, rest] = pair(record.replace(/\r$/, "")) ?? [];
       const [head, number, column] = /^(\d+)(?::(\d+):|-)/.exec(rest ?? "") ?? [];
       if (head && rest) {
-        if (name !== last.name) results.add(`${results.isEmpty ? "" : "\n"}${files.get(name)?.label}`);
-        else if (last.record.startsWith("--")) results.add("--");
+        if (name !== last.name) {
+          results.add(`${results.isEmpty ? "" : "\n"}${files.get(name)?.label}`);
+          hidden = [...secrets, ...evidentSecretsIn(name)];
+        } else if (last.record.startsWith("--")) results.add("--");
         results.add(
-          `${number}${column ? ":" : "-"}${excerpt(rest.slice(head.length), Number(column ?? 1) - 1, secrets)}`,
+          `${number}${column ? ":" : "-"}${excerpt(rest.slice(head.length), Number(column ?? 1) - 1, hidden)}`,
         );
       }
       if (results.isFull) return;

@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import type { SearchScope } from "#src/domain/files/jobs.ts";
 import type { toolOperations } from "#src/domain/files/operations.ts";
+import { evidentSecretsIn } from "#src/domain/secrets/in-files.ts";
 import { redact } from "#src/domain/secrets/masking.ts";
 import { projectOf } from "#src/lib/git-folders.ts";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
@@ -26,9 +27,10 @@ export function fileHandlers({
   async function knowledgeOf({ session_id = "" }: Caller, path: string): Promise<Knowledge> {
     const session = await sessions.get(session_id);
     const [{ messages }, { secrets }] = await Promise.all([session.history(), session.surroundings()]);
+    const hidden = [...secrets, ...evidentSecretsIn(path)];
     return {
       sightings: sightingsOf(messages, path),
-      mask: (text) => redact(text, secrets),
+      mask: (text) => redact(text, hidden),
       recording: (saving, save) => recorder.saving(session_id, saving, save),
     };
   }

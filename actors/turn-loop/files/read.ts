@@ -65,7 +65,7 @@ async function numberedLines(
   const last = first + shown.length - 1;
   if (isFull)
     shown.push(`[Lines ${first}-${last}${next.done ? ` of ${total}` : ""}. Continue with offset ${last + 1}.]`);
-  return { output: shown.join("\n"), seen: digest ? [{ path, digest, lines: [first, last] }] : undefined };
+  return { output: mask(shown.join("\n")), seen: digest ? [{ path, digest, lines: [first, last] }] : undefined };
 }
 
 export async function readFile(target: Target, range: Range, mask: Mask, signal: AbortSignal): Promise<ToolOutput> {

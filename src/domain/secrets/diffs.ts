@@ -2,11 +2,8 @@
 import { basename } from "node:path";
 import { parseDiff } from "#src/domain/review/diff.ts";
 import { isCredentialName } from "./credential-files.ts";
-import { MASK, maskRandom, redact, secretsInSettings } from "./masking.ts";
+import { MASK, maskEvident, maskRandom, redact, secretsInSettings } from "./masking.ts";
 
-/** Tokens that say whose they are. Nobody edits a diff, so unlike in a file a mask by mistake costs nothing. */
-const BRANDED = /\b(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-|sk-(?:ant|proj)-|[sr]k_live_|AIza)[\w-]{20,}/g;
-const PRIVATE_KEY = /PRIVATE KEY(?: BLOCK)?-----[\s\w+/=\\"',:]{64,}/g;
 /** As in `.netrc` and `.pgpass`. */
 const LOGIN = /(?<=\bpassword[ \t])\S{8,}|(?<=^(?:[^:\n]*:){4})\S{8,}$/gm;
 /** What comes before a line's text. Git ends a hunk's header with a line from further up. */
@@ -17,7 +14,7 @@ export function maskFile(path: string, text: string, known: readonly string[]): 
   const name = basename(path);
   const isCertificate = /^-----BEGIN (?:CERTIFICATE|PUBLIC KEY)/m.test(text) && !text.includes("PRIVATE KEY");
   if (!isCredentialName(name) || isCertificate) {
-    return redact(text, known).replace(BRANDED, maskRandom).replace(PRIVATE_KEY, maskRandom);
+    return maskEvident(redact(text, known));
   }
   const masked = maskRandom(redact(text, [...known, ...secretsInSettings(text)]));
   return /netrc|pgpass/.test(name) ? masked.replace(LOGIN, MASK) : masked;

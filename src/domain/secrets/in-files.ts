@@ -4,9 +4,9 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { BoundedMap } from "#src/lib/bounded-map.ts";
 import { gitFoldersOf, projectOf } from "#src/lib/git-folders.ts";
-import { statOf } from "#src/lib/paths.ts";
-import { isCredentialName } from "./credential-files.ts";
-import { secretsInSettings, secretsInVariables } from "./masking.ts";
+import { physicalPath, statOf } from "#src/lib/paths.ts";
+import { isCredentialFile, isCredentialName } from "./credential-files.ts";
+import { evidentSecrets, secretsInSettings, secretsInVariables } from "./masking.ts";
 
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_CACHED = 2000;
@@ -15,7 +15,10 @@ const ENV_FILE = /^\.env(?:rc|[.-].*)?$|\.env$|^\.dev\.vars$/;
 const LOGINS = [".config/gh/hosts.yml", ".aws/credentials", ".npmrc", ".pypirc", ".git-credentials"];
 /** A file that a line loads: `source FILE`, `. FILE`, `NAME=$(cat FILE)` or `NAME=$(< FILE)`. */
 const LOADED = /(?:(?<![\w./-])(?:source|\.) +|\b(\w+)="?\$\((?:cat +|< *))(?:"([^"\n]+)"|'([^'\n]+)'|([^\s;&|)]+))/g;
-const MAX_LOADED = 20;
+const FILE_NAME = /(?<![^\s"'<=])(?!-)[\w~@+-]*[./][\w./@+-]+/g;
+const MAX_SCANNED_CHARS = 10_000;
+const MAX_FILES_OF_A_LINE = 20;
+const MAX_SECRETS_OF_A_FILE = 200;
 
 const cache = new BoundedMap<string, { version: string; found: string[] }>(MAX_CACHED);
 
@@ -43,16 +46,30 @@ function secretsIn(path: string): string[] {
 const textOf = (path: string, stats: Stats): string =>
   stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path, "utf8") : "";
 
-/** Those that a command line loads from files into variables. */
-export function secretsLoadedBy(line: string, cwd: string, userHome = homedir()): string[] {
-  return [...line.matchAll(LOADED)].slice(0, MAX_LOADED).flatMap(([, name, ...quoted]) => {
-    const path = resolve(
+/** The tokens and private keys in an ordinary file. To read a credential file takes leave, and then shows it whole. */
+export function evidentSecretsIn(path: string): string[] {
+  const read = (stats: Stats): string[] => {
+    const found = evidentSecrets(textOf(path, stats)).slice(0, MAX_SECRETS_OF_A_FILE);
+    return found.length > 0 && isCredentialFile(physicalPath(path)) ? [] : found;
+  };
+  return cached(path, read, `\0${path}`);
+}
+
+/** Those that a command line loads from files into variables, and the evident ones in the files that it names. */
+export function secretsNamedBy(line: string, cwd: string, userHome = homedir()): string[] {
+  const pathOf = (word: string): string =>
+    resolve(
       cwd,
-      quoted.join("").replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/)/, () => userHome),
+      word.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/)/, () => userHome),
     );
+  const start = line.slice(0, MAX_SCANNED_CHARS);
+  const loaded = [...start.matchAll(LOADED)].slice(0, MAX_FILES_OF_A_LINE).flatMap(([, name, ...quoted]) => {
+    const path = pathOf(quoted.join(""));
     if (!name) return secretsIn(path);
     return cached(path, (stats) => secretsInVariables({ [name]: textOf(path, stats).trim() }), `${name}\0${path}`);
   });
+  const named = [...new Set(start.match(FILE_NAME))].slice(0, MAX_FILES_OF_A_LINE);
+  return [...loaded, ...named.map(pathOf).flatMap(evidentSecretsIn)];
 }
 
 /** Those of files that agents read unasked, such as the token in a remote's URL that `git remote -v` prints. */

@@ -31,6 +31,11 @@ const SETTING = /^[ \t]*(?:export +|\/\/\S+:)?([\w.-]+)[ \t]*[=:][ \t]*(?:"([^"\
 /** What people write for a value that does not matter, and then repeat in their source. */
 const PLACEHOLDER =
   /^(?:dev|test|local|change|your|example|dummy)[a-z]*(?:[_-][a-z]+)*$|^(?:password|secret|admin)[123]*$/i;
+/** A token with its issuer's prefix, or the body of a private key. */
+const EVIDENT =
+  /\b(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-|sk-(?:ant|proj)-|[sr]k_live_)[\w-]{20,}|PRIVATE KEY(?: BLOCK)?-----[\s\w+/=\\"',:]{64,}/g;
+/** The `n` of an escaped line break is no part of one. */
+const RUN = /(?!(?<=\\)n)[\w+/-]{16,}/g;
 const EXPORTS = /\bexport (?:'[^'\n]*'|"[^"\n]*"|[^\n;&|])*/g;
 const OPTION = /(?<![\w-])(--[\w-]{1,80}|Bearer) +([^\s"'$`\\;&|<>(){}-][^\s"'$`\\;&|<>(){}]*)/g;
 
@@ -143,9 +148,20 @@ export function redact(text: string, secrets: readonly string[]): string {
   return bytes.toString("utf8", 0, runs[0]?.start) + masked.join("");
 }
 
+const isKey = (run: string): boolean => looksRandom(run) && isMaskable(run);
+
 /** For text that is known to hold keys, under whatever names. */
 export function maskRandom(text: string): string {
-  return text.replace(/[\w+/-]{16,}/g, (run) => (looksRandom(run) && isMaskable(run) ? MASK : run));
+  return text.replace(RUN, (run) => (isKey(run) ? MASK : run));
+}
+
+/** Those that show by their own form what they are, under whatever name and in whatever file. */
+export function evidentSecrets(text: string): string[] {
+  return (text.match(EVIDENT) ?? []).flatMap((found) => found.match(RUN)?.filter(isKey) ?? []);
+}
+
+export function maskEvident(text: string): string {
+  return text.replace(EVIDENT, maskRandom);
 }
 
 /** Masks each string before it is escaped, since a secret may hold a quote or a backslash. */
