@@ -69,7 +69,7 @@ test("no part of a secret is left where text is cut, or in a prompt", () => {
     }),
   );
   const command = { id: "c1", command: "deploy", prompt: "Use key ghp_a1b2c3d4e5f6g7h8i9j0? [y/N]" };
-  expect(wordPrompt(promptNeed({ command }, ""), command, "shop", mask).body).toContain("Use key [redacted] [y/N]");
+  expect(wordPrompt(promptNeed({ command }, ""), command, "shop", mask).body).toContain("Use key [redacted]? [y/N]");
 });
 
 test("in each chat, text can mention nobody, link nothing and leave no code block", () => {

@@ -112,6 +112,20 @@ test("a secret is masked in a URL, in JSON and in base64, as verbose clients pri
   expect(output.replace(/\[redacted\]\*+/g, "#")).toBe('# "#" #U= YTp#Q== Ym9iOn#\n');
 });
 
+test("a secret is masked as the shell quotes it", async () => {
+  const { bash } = agent(wakeful, { PGPASSWORD: "it's $my pw!" });
+  const { output } = await bash('export -p | grep PGPASS; printf "%q\\n" "$PGPASSWORD"; set -x; : "$PGPASSWORD"');
+  expect([output.match(/\[redacted\]/g).length, output.match(/pw/)]).toEqual([3, null]);
+});
+
+test("what the .env of a part of the project holds is masked, a key of many lines too", async () => {
+  const { bash, cwd } = agent(wakeful);
+  const key = ["-----BEGIN PRIVATE KEY-----", "MIIk9Zq3xT7mB2vL5wR8".repeat(4), "-----END PRIVATE KEY-----"];
+  wakeful.write(join(cwd, "apps/api/.env"), `JWT_SECRET=nested-1a\nSIGNER="${key.join("\n")}"\n`);
+  wakeful.write(join(cwd, "boot"), "cat apps/api/.env");
+  expect((await bash("sh boot")).output).toMatch(/^JWT_SECRET=\[redact\]\*\n.*KEY-----\n\[redacted\]\*+\n-----END/);
+});
+
 test("a file that is copied from masked output does not replace the one with the secret", async () => {
   const { bash, cwd } = agent(wakeful, { API_TOKEN: "copied-token-value" });
   const path = wakeful.write(join(cwd, "settings"), "token=copied-token-value\n");

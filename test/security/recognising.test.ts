@@ -71,6 +71,13 @@ test.for([
   ["login --password hunter-2222 --api-key=abc-123-def", "login --password [redacted] --api-key=[redacted]"],
   [`curl -H "Authorization: Bearer ${RANDOM}"`, 'curl -H "Authorization: Bearer [redacted]"'],
   ["psql postgres://app:s3cret-pw@db", "psql postgres://app:[redacted]@db"],
+  ["curl -s -u me:s3cret-pw x; mysql -u me -ps3cret-2", "curl -s -u me:[redacted] x; mysql -u me -p[redacted]"],
+  [
+    `curl -H 'X-API-Key: abc-123-def' -H 'Accept: text/x-c99'`,
+    "curl -H 'X-API-Key: [redacted]' -H 'Accept: text/x-c99'",
+  ],
+  [`./deploy ghp_${RANDOM}`, "./deploy [redacted]"],
+  ["docker run -u www-data:www-data -p8080:80 x; curl -u me:$THE_TOKEN; mysql -p --protocol=tcp"],
   ['TOKEN=$(gh auth token) PASSWORD="$OTHER_ONE" psql p://a:$PASSWORD@db'],
   ["token=tokenizer.next_one(); login --password-stdin --user somebody-1"],
 ])("the command line %s is recorded with no secret", ([line, expected = line]) => {

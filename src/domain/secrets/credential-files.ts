@@ -16,7 +16,7 @@ const IN_HOME = [
 
 /** Names of files, in any folder. `*` is any text. A folder of such a name, like a virtualenv `.env`, is not meant. */
 export const CREDENTIAL_NAMES = [
-  ...[".env", ".env.*", ".env-*", "*.env", ".envrc", ".dev.vars"],
+  ...[".env", ".env.*", ".env-*", ".env_*", ".env~", "*.env", ".envrc", ".dev.vars"],
   ...[".netrc", ".git-credentials", ".pgpass", ".pypirc", ".vault-token"],
   ...["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk"],
   ...["*.pem", "*.key", "*.p12", "*.pfx", "*.tfstate", "*.tfstate.backup"],

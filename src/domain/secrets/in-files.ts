@@ -4,18 +4,21 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { BoundedMap } from "#src/lib/bounded-map.ts";
 import { gitFoldersOf, projectOf } from "#src/lib/git-folders.ts";
-import { physicalPath, statOf } from "#src/lib/paths.ts";
+import { isWithin, physicalPath, statOf } from "#src/lib/paths.ts";
 import { isCredentialFile, isCredentialName } from "./credential-files.ts";
 import { evidentSecrets, secretsInSettings, secretsInVariables } from "./masking.ts";
 
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_CACHED = 2000;
-const ENV_FILE = /^\.env(?:rc|[.-].*)?$|\.env$|^\.dev\.vars$/;
+const ENV_FILE = /^\.env(?:rc|~|[._-].*)?$|\.env$|^\.dev\.vars$/;
 /** The credential files in the user's home that are lines of names and values. */
 const LOGINS = [".config/gh/hosts.yml", ".aws/credentials", ".npmrc", ".pypirc", ".git-credentials"];
 /** A file that a line loads: `source FILE`, `. FILE`, `NAME=$(cat FILE)` or `NAME=$(< FILE)`. */
 const LOADED = /(?:(?<![\w./-])(?:source|\.) +|\b(\w+)="?\$\((?:cat +|< *))(?:"([^"\n]+)"|'([^'\n]+)'|([^\s;&|)]+))/g;
 const FILE_NAME = /(?<![^\s"'<=])(?!-)[\w~@+-]*[./][\w./@+-]+/g;
+const NO_PART = /^(?:\.|(?:node_modules|vendor|venv|dist|build|target|src|lib|docs?|tests?|examples?)$)/;
+const MAX_PARTS = 100;
+const PARTS_FRESH_MS = 1000;
 const MAX_SCANNED_CHARS = 10_000;
 const MAX_FILES_OF_A_LINE = 20;
 const MAX_SECRETS_OF_A_FILE = 200;
@@ -81,10 +84,43 @@ export function secretsInOpenFiles(cwd: string, userHome = homedir()): string[] 
   return [...(git ? [join(git, "config")] : []), ...ofProject, ...ofUser].flatMap(secretsIn);
 }
 
-/** Those of the `.env` files in this directory and at its project's top, and of the user's logins. */
+/** A folder's `.env` files, and with a slash the folders in it that may be parts of the project. */
+function entriesIn(folder: string): string[] {
+  return cached(
+    folder,
+    () =>
+      readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+        if (entry.isDirectory()) return NO_PART.test(entry.name) ? [] : `${entry.name}/`;
+        return ENV_FILE.test(entry.name) ? entry.name : [];
+      }),
+    `${folder}\0`,
+  );
+}
+
+const envFilesIn = (folder: string): string[] => entriesIn(folder).filter((name) => !name.endsWith("/"));
+const foldersIn = (folder: string): string[] =>
+  entriesIn(folder).flatMap((name) => (name.endsWith("/") ? join(folder, name.slice(0, -1)) : []));
+
+const parts = new BoundedMap<string, { folders: string[]; until: number }>(MAX_CACHED);
+
+/** Those such as `api` or `apps/web` that have a `.env` of their own. A command at the top may start any of them. */
+function partsWithEnv(project: string): string[] {
+  const known = parts.get(project);
+  if (known && performance.now() < known.until) return known.folders;
+  const near = foldersIn(project).slice(0, MAX_PARTS);
+  const folders = [...near, ...near.flatMap(foldersIn)]
+    .slice(0, MAX_PARTS)
+    .filter((each) => envFilesIn(each).length > 0);
+  parts.set(project, { folders, until: performance.now() + PARTS_FRESH_MS });
+  return folders;
+}
+
+/** Those of the `.env` files in this directory and near its project's top, and of the user's logins. */
 export function secretsInCredentialFiles(cwd: string, userHome = homedir()): string[] {
-  const inFolders = [...new Set([cwd, projectOf(cwd)])].flatMap((folder) => {
-    const names = cached(folder, () => readdirSync(folder).filter((name) => ENV_FILE.test(name)));
+  const project = projectOf(cwd);
+  const below = isWithin(project, userHome) ? [] : partsWithEnv(project);
+  const inFolders = [...new Set([cwd, project, ...below])].flatMap((folder) => {
+    const names = envFilesIn(folder);
     const valuesOf = (some: string[]): string[] => some.flatMap((name) => secretsIn(join(folder, name)));
     // A value that the example has too is public.
     const examples = valuesOf(names.filter((name) => !isCredentialName(name)));

@@ -36,6 +36,10 @@ const EVIDENT =
   /\b(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-|sk-(?:ant|proj)-|[sr]k_live_)[\w-]{20,}|PRIVATE KEY(?: BLOCK)?-----[\s\w+/=\\"',:]{64,}/g;
 /** The `n` of an escaped line break is no part of one. */
 const RUN = /(?!(?<=\\)n)[\w+/-]{16,}/g;
+/** `curl -u me:…` and `mysql -p…`. */
+const LOGIN =
+  /\bcurl\b[^\n;|]{0,500}? (?:-u|--user) +["']?[^\s:]*:([^\s"';&|]+)|\bmysql[^\n;|]{0,500}? -p["']?([^\s"';&|]+)/g;
+const HEADER = /(?:-H|--header) +["']([\w-]{1,80}): *(?:\w+ )?([^\s"']+)/g;
 const EXPORTS = /\bexport (?:'[^'\n]*'|"[^"\n]*"|[^\n;&|])*/g;
 const OPTION = /(?<![\w-])(--[\w-]{1,80}|Bearer) +([^\s"'$`\\;&|<>(){}-][^\s"'$`\\;&|<>(){}]*)/g;
 
@@ -98,17 +102,20 @@ export function secretsInSettings(text: string): string[] {
     // As in git's `extraheader = AUTHORIZATION: basic …`.
     secretsUnder(/^extraheader$/i.test(name) ? "AUTH" : name, values.join("").replaceAll("\\n", "\n")),
   );
-  return [...new Set([...named, ...secretsInUrls(lines)])].filter(
+  return [...new Set([...named, ...secretsInUrls(lines), ...evidentSecrets(lines)])].filter(
     (secret) => !/^\$|\$[{(]/.test(secret) && !PLACEHOLDER.test(secret),
   );
 }
 
-/** The values to mask that a command line spells out: `TOKEN=…`, `--password …`, `Bearer …` and logins in URLs. */
+/** The values to mask that a command line spells out: `TOKEN=…`, `--password …`, `Bearer …`, headers and logins. */
 export function secretsInCommand(line: string): string[] {
   const named = [...line.matchAll(ASSIGNMENT), ...line.matchAll(OPTION)].flatMap(([, name = "", ...values]) =>
     secretsUnder(name === "Bearer" ? "TOKEN" : name, values.join("")),
   );
-  return [...named, ...secretsInUrls(line).filter((secret) => !secret.includes("$"))];
+  const logins = [...secretsInUrls(line), ...Array.from(line.matchAll(LOGIN), ([, ...given]) => given.join(""))];
+  const headers = [...line.matchAll(HEADER)].flatMap(([, name = "", value = ""]) => secretsUnder(name, value));
+  const literal = [...logins, ...headers].filter((secret) => isMaskable(secret) && !secret.includes("$"));
+  return [...named, ...literal, ...evidentSecrets(line)];
 }
 
 /** Those of them that are safe to mask in its output. `token=user_token` may as well be source code that it looks for. */

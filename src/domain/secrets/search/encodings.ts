@@ -12,7 +12,17 @@ function inBase64(secret: string): string[] {
   });
 }
 
-/** In a URL, in JSON and in base64. */
+/** As `set -x`, `export -p` and `printf %q` quote it. */
+function inShell(secret: string): string[] {
+  return [
+    secret.replaceAll("'", "'\\''"),
+    secret.replace(/["$`\\]/g, "\\$&"),
+    secret.replace(/[ !"$&'()*,;<>?[\\\]^`{|}]/g, "\\$&"),
+  ];
+}
+
+/** In a URL, in JSON, in a shell's quotes and in base64. */
 export function encodingsOf(secret: string): string[] {
-  return [encodeURIComponent(secret.toWellFormed()), JSON.stringify(secret).slice(1, -1), ...inBase64(secret)];
+  const escaped = [encodeURIComponent(secret.toWellFormed()), JSON.stringify(secret).slice(1, -1)];
+  return [...escaped, ...inShell(secret), ...inBase64(secret)];
 }
