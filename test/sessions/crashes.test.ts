@@ -115,18 +115,19 @@ test("a crash while the wake's request is in flight sends the same history again
 });
 
 test("after a crash among parallel calls, a shell call gets its real result and any other is not run again", async () => {
-  const calls = [bash("echo first"), bash(JOB), { name: "grep", input: { pattern: "^(a+)+$", path: "slow.txt" } }];
-  const { model, wakeful, start, settled } = await agentScratch([{ calls }, "done"]);
-  wakeful.write("slow.txt", `${"a".repeat(60)}b\n`);
+  const calls = [bash("echo first"), bash(JOB), { name: "mcp__db__hang", input: {} }];
+  const server = JSON.stringify([join(import.meta.dirname, "../tools/mcp-server.js")]);
+  const config = `[mcp_servers.db]\ncommand = "${process.execPath}"\nargs = ${server}`;
+  const { model, wakeful, start, settled } = await agentScratch([{ calls }, "done"], { config });
   const session = await start();
   await until(async () => wakeful.read("runs") && (await wakeful.events("core.tool.post")).length === 1);
   await wakeful.kill("daemon");
   wakeful.write("go", "");
   await settled(session);
-  const [first, job, search] = model.requests[1].results;
+  const [first, job, hung] = model.requests[1].results;
   expect(first.text).toContain("first");
   expect(job.text).toMatch(/^\[\w+ exited 5\]\nbuilt/);
-  expect(search.text).toContain("Outcome unknown");
+  expect(hung.text).toContain("Outcome unknown");
   expect(wakeful.read("runs")).toBe("x\n");
 });
 
