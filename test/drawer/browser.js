@@ -24,13 +24,11 @@ export async function openPage(browser, wakeful, route = "", { isPublic, ...opti
   const { origin } = new URL(url);
   const context = await browser.newContext({ viewport: { width: 1360, height: 850 }, ...options });
   const faults = [];
-  await context.route(
-    (address) => address.origin !== origin,
-    (foreign) => {
-      faults.push(`request to ${foreign.request().url()}`);
-      return foreign.abort();
-    },
-  );
+  // A pattern, since a function would be asked about every request.
+  await context.route(new RegExp(`^(?!${origin.replaceAll(".", "\\.")}/)`), (foreign) => {
+    faults.push(`request to ${foreign.request().url()}`);
+    return foreign.abort();
+  });
   const page = await context.newPage();
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("console", (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));

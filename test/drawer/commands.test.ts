@@ -6,11 +6,11 @@ import { asking, atBothSizes, expectAccessible, hit, press, shows } from "./supp
 
 const config = "[shell]\nmax_output_mb = 1\n";
 
-atBothSizes("commands", { script: [], config }, ({ wakeful, visit, size }) => {
+atBothSizes("commands", { script: [], config }, ({ wakeful, visit, size, onPhone, onDesk }) => {
   const ran = async (command) => (await wakeful.call("bash", { command })).id;
   const scrollBy = (page, pixels) => page.getByRole("log").evaluate((box, by) => box.scrollBy(0, by), pixels);
 
-  test("a command is started in a folder, and its failure stays until it is seen", async () => {
+  onPhone("a command is started in a folder, and its failure stays until it is seen", async () => {
     const page = await visit("commands/new");
     await page.getByLabel("Command", { exact: true }).fill(`${awaitFile(size)}; pwd; exit 3`);
     await page.getByLabel("Project folder").fill(wakeful.project);
@@ -88,7 +88,7 @@ atBothSizes("commands", { script: [], config }, ({ wakeful, visit, size }) => {
     expect(readFileSync(await saved.path(), "utf8").split("\n")).toHaveLength(50_002);
   });
 
-  test("a log past its cap says where its middle was dropped, and is read on both sides of that", async () => {
+  onDesk("a log past its cap says where its middle was dropped, and is read on both sides of that", async () => {
     const page = await visit(`commands/${await ran("seq 400000")}`);
     const log = page.getByRole("log");
     await shows(log, "400000");
@@ -100,7 +100,7 @@ atBothSizes("commands", { script: [], config }, ({ wakeful, visit, size }) => {
     await shows(page, "1 of 1");
   });
 
-  test("a live log that is scrolled back holds its place, and follows again from its end", async () => {
+  onPhone("a live log that is scrolled back holds its place, and follows again from its end", async () => {
     const command = `seq 9000; ${awaitFile(`more-${size}`)}; seq 9001 60000; sleep 600`;
     const { id } = await wakeful.call("command_start", { command });
     const page = await visit(`commands/${id}`);
@@ -117,7 +117,7 @@ atBothSizes("commands", { script: [], config }, ({ wakeful, visit, size }) => {
     await wakeful.call("shell_kill", { id });
   });
 
-  test("a password is never in a plain box, and a second Enter answers nothing", async () => {
+  onDesk("a password is never in a plain box, and a second Enter answers nothing", async () => {
     const command = `${awaitFile(`ask-${size}`)}; read -sp 'Enter API key: ' a; read -p 'Wipe? [Y/n] ' b; echo "$a,$b" > said-${size}`;
     const page = await visit(`commands/${(await asking(wakeful, command)).id}`);
     const box = page.getByLabel("Send a line of input");
@@ -138,7 +138,7 @@ atBothSizes("commands", { script: [], config }, ({ wakeful, visit, size }) => {
     expect(await page.evaluate(() => window.leaks)).toBe(0);
   });
 
-  test("a password whose prompt has timed out is neither shown nor given to the next", async () => {
+  onDesk("a password whose prompt has timed out is neither shown nor given to the next", async () => {
     const command = `trap 'stty echo; read -p "Name? [y/N] " b; exit' USR1; stty -echo; printf 'Passwort: '; while :; do read -t 600 a; done`;
     const { id, pid } = await asking(wakeful, `exec bash -c ${JSON.stringify(command)}`);
     const page = await visit(`commands/${id}`);
@@ -167,7 +167,7 @@ atBothSizes("commands", { script: [], config }, ({ wakeful, visit, size }) => {
     await expect.poll(() => wakeful.read(`keys-${size}`)).toMatch(new RegExp(`^${rows} \\d+ \\[B héllo`));
   });
 
-  test("over a slow link nothing typed is lost, and no end of a line goes without its start", async () => {
+  onPhone("over a slow link nothing typed is lost, and no end of a line goes without its start", async () => {
     const { id } = await asking(wakeful, `cat > typed-${size}`);
     const page = await visit(`commands/${id}`);
     const held = [];
@@ -188,7 +188,7 @@ atBothSizes("commands", { script: [], config }, ({ wakeful, visit, size }) => {
     await wakeful.call("shell_kill", { id });
   });
 
-  test("the rest of a password whose card has gone presses no shortcut", async () => {
+  onDesk("the rest of a password whose card has gone presses no shortcut", async () => {
     const { id } = await asking(wakeful, `read -sp 'Password: ' a`);
     const page = await visit("overview");
     const box = page.locator('.need input[type="password"]');

@@ -1,11 +1,13 @@
 import { expect, test } from "vitest";
-import { agentScratch, awaitFile, background, bash, latch } from "../support/sessions.ts";
+import { awaitFile, background, bash, latch, sharedAgentScratch } from "../support/sessions.ts";
 import { scratch, until } from "../support/wakeful.ts";
 import { asking, HOSTILE, inBrowser, press, shows } from "./support.ts";
 
+const onShared = sharedAgentScratch();
+
 inBrowser("the page", (open) => {
   test("a link signs the browser in and leaves the address bar; without one it is locked", async () => {
-    const wakeful = scratch();
+    const { wakeful } = await onShared();
     const page = await open(wakeful);
     await shows(page, "Nothing needs you.");
     expect(page.url()).toBe(`${page.origin}/#/`);
@@ -19,7 +21,7 @@ inBrowser("the page", (open) => {
 
   test("a tool call is allowed by a click, and the next denied by keys alone", async () => {
     const script = [{ calls: [bash("touch made")] }, { calls: [bash("touch other")] }, "done"];
-    const { model, wakeful, start, settled } = await agentScratch(script, { permissions: "" });
+    const { model, wakeful, start, settled } = await onShared(script, { permissions: "" });
     const page = await open(wakeful);
     const session = await start("go", { session: "maker" });
     await shows(page, "maker wants to use bash");
@@ -39,7 +41,7 @@ inBrowser("the page", (open) => {
 
   test("an approval that the overview has no room for is answered in its session's view", async () => {
     const script = ({ prompt, round }) => (round ? "done" : { calls: [bash(`touch ${prompt}`)] });
-    const { wakeful, start } = await agentScratch(script, { permissions: "" });
+    const { wakeful, start } = await onShared(script, { permissions: "" });
     await Promise.all(Array.from({ length: 26 }, (_, index) => start(`made${index}`)));
     await until(async () => (await wakeful.call("overview")).needs_you.total === 26);
     const { rows } = (await wakeful.call("overview")).needs_you;
@@ -49,7 +51,7 @@ inBrowser("the page", (open) => {
   });
 
   test("a prompt is answered in place, and a password is not shown as it is typed", async () => {
-    const wakeful = scratch();
+    const { wakeful } = await onShared();
     const page = await open(wakeful);
     await asking(wakeful, `echo 3 changes; read -p 'Apply? [y/N] ' a; read -sp 'Password: ' b; echo "$a $b" > answers`);
     await shows(page.getByRole("article"), "3 changes");
@@ -69,7 +71,7 @@ inBrowser("the page", (open) => {
       "Woken.",
       "Steered.",
     ];
-    const { wakeful, start, show, reaches } = await agentScratch(script);
+    const { wakeful, start, show, reaches } = await onShared(script);
     const session = await start();
     const page = await open(wakeful, `sessions/${session}`);
     await page.locator(".markdown strong", { hasText: "words" }).waitFor();
@@ -96,7 +98,7 @@ inBrowser("the page", (open) => {
 
   test("what a model, a command or a webhook says stays text", async () => {
     const text = `${HOSTILE}\n\n![chart](http://localhost:9/x.png) [click](javascript:alert(1)) [docs](https://example.com)`;
-    const { wakeful, start, settled } = await agentScratch([text]);
+    const { wakeful, start, settled } = await onShared([text]);
     const session = await start(HOSTILE);
     await settled(session);
     const { id } = await wakeful.call("bash", { command: `echo '${HOSTILE}'` });
@@ -118,7 +120,7 @@ inBrowser("the page", (open) => {
   });
 
   test("a command's output keeps its colours and its end; it takes input and is stopped", async () => {
-    const wakeful = scratch();
+    const { wakeful } = await onShared();
     const command = String.raw`seq 500000; printf '10%%\r\033[31m99%%\033[0m é\n'; cat`;
     const { id } = await wakeful.call("shell_spawn", { command });
     const page = await open(wakeful, `commands/${id}`);
@@ -151,7 +153,7 @@ inBrowser("the page", (open) => {
   });
 
   test("a hidden tab drops its polls, and catches up when it is shown", async () => {
-    const wakeful = scratch();
+    const { wakeful } = await onShared();
     const page = await open(wakeful);
     const polls = () => page.evaluate(async () => (await navigator.locks.query()).held.length);
     // Headless Chromium never hides a tab by itself.
@@ -169,7 +171,7 @@ inBrowser("the page", (open) => {
   });
 
   test("more tabs than the browser has connections all stay live, and a click gets through", async () => {
-    const wakeful = scratch();
+    const { wakeful } = await onShared();
     const pages = [await open(wakeful)];
     while (pages.length < 5) {
       pages.push(await pages[0].context().newPage());

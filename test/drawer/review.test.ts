@@ -22,7 +22,7 @@ const script = (request) =>
     titleOf(request).startsWith("Asker") ? report({ status: "needs_context", question: QUESTION }) : report(),
   ]);
 
-atBothSizes("review", { script }, ({ wakeful, visit, size }) => {
+atBothSizes("review", { script }, ({ wakeful, visit, size, onPhone, onDesk }) => {
   const threadsOf = (work_item_id) => wakeful.call("list_threads", { work_item_id });
   const comment = async (page, line, text) => {
     await press(page, `Comment on new line ${line}`);
@@ -63,7 +63,7 @@ atBothSizes("review", { script }, ({ wakeful, visit, size }) => {
     await wakeful.call("cancel_work_item", { work_item_id: id, reason: "done" });
   });
 
-  test("typed text outlasts a longer range, a tab and a reload, and a decision sends the drafts", async () => {
+  onPhone("typed text outlasts a longer range, a tab and a reload, and a decision sends the drafts", async () => {
     const id = await fileOn(wakeful, [exec("build", shell("edit", "head -5 a.ts >> b.ts")), gate("review")]);
     await settle(wakeful, id);
     const page = await visit(`items/${id}`);
@@ -96,7 +96,7 @@ atBothSizes("review", { script }, ({ wakeful, visit, size }) => {
     expect([await page.getByRole("alert").count(), (await threadsOf(id))[1].draft]).toEqual([0, false]);
   });
 
-  test("large files hide no others, and what changes after it was shown is not approved", async () => {
+  onDesk("large files hide no others, and what changes after it was shown is not approved", async () => {
     const id = await fileOn(wakeful, [
       exec("build", shell("edit", "seq 3100 > big.txt; seq 200000 > lock.json; echo small > z.txt")),
       gate("review"),
@@ -120,7 +120,7 @@ atBothSizes("review", { script }, ({ wakeful, visit, size }) => {
     await wakeful.call("cancel_work_item", { work_item_id: id, reason: "done" });
   });
 
-  test("a card shows a whole question, and offers the ways out that it names and no others", async () => {
+  onPhone("a card shows a whole question, and offers the ways out that it names and no others", async () => {
     const fixed = exec("n", shell("t", "false"), { skippable: false });
     const [asker, failer, limited] = await Promise.all([
       fileOn(wakeful, [exec("n", agent("t"))], { title: `Asker ${size}` }),
@@ -156,7 +156,7 @@ atBothSizes("review", { script }, ({ wakeful, visit, size }) => {
     await wakeful.call("cancel_work_item", { work_item_id: id, reason: "Seen" });
   });
 
-  test("by keyboard alone, an item is filed in a new repository, commented on, approved and merged", async () => {
+  onDesk("by keyboard alone, an item is filed in a new repository, commented on, approved and merged", async () => {
     const repo = `${wakeful.root}/repo-${size}`;
     makeRepo(repo);
     writeHome(wakeful, "chains/keys.yaml", {

@@ -30,7 +30,7 @@ on = "webhook:other"
 command = "true"
 `;
 
-atBothSizes("starting and steering", { script, config }, ({ wakeful, visit, size }) => {
+atBothSizes("starting and steering", { script, config }, ({ wakeful, visit, size, onPhone, onDesk }) => {
   const ask = async (prompt, more) => (await wakeful.call("ask", { prompt, mode: "ask", ...more })).id;
   const show = (session) => wakeful.call("session_show", { session });
 
@@ -116,7 +116,7 @@ atBothSizes("starting and steering", { script, config }, ({ wakeful, visit, size
     await shows(page.getByRole("log"), "All done.");
   });
 
-  test("a call too long to show at once is opened by the first Allow, and run by the second", async () => {
+  onPhone("a call too long to show at once is opened by the first Allow, and run by the second", async () => {
     const session = await ask("case huge");
     const page = await visit(`sessions/${session}`);
     await shows(page, "characters that are left out");
@@ -156,7 +156,7 @@ atBothSizes("starting and steering", { script, config }, ({ wakeful, visit, size
     await shows(page.locator(".spend"), `$${cost_today_usd.toFixed(2)} in 30 days`);
   });
 
-  test("a prompt of a session's own command is answered in that session", async () => {
+  onPhone("a prompt of a session's own command is answered in that session", async () => {
     const page = await visit(`sessions/${await ask("case prompting", { mode: "auto" })}`);
     await shows(page.getByRole("log"), "All done.");
     await page.getByLabel("Your answer").fill(size);
@@ -164,7 +164,7 @@ atBothSizes("starting and steering", { script, config }, ({ wakeful, visit, size
     await expect.poll(() => wakeful.read(`name-${size}`)).toBe(`${size}\n`);
   });
 
-  test("a transcript that is scrolled back holds its place while the session goes on", async () => {
+  onPhone("a transcript that is scrolled back holds its place while the session goes on", async () => {
     const session = await ask("chatty");
     const talk = async (times) => {
       for (let turn = 0; turn < times; turn++) {
@@ -201,7 +201,7 @@ atBothSizes("starting and steering", { script, config }, ({ wakeful, visit, size
     await expectAccessible(page);
   });
 
-  test("an error goes when the daemon is back", async () => {
+  onDesk("an error goes when the daemon is back", async () => {
     const page = await visit(`sessions/${await ask("hello")}`);
     await shows(page.getByRole("log"), "All done.");
     await wakeful.call("daemon_stop");

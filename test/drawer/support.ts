@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { afterAll, beforeAll, describe, expect, onTestFinished } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { startModel } from "../support/model/index.js";
-import { agentScratch } from "../support/sessions.ts";
 import { sharedScratch } from "../support/wakeful.ts";
 import { agent, connectProject, exec, fileOn, gate, inTurn, report, settle, writeDocument } from "../support/work.js";
 import { CHROMIUM, launchBrowser, openPage } from "./browser.js";
@@ -37,7 +36,10 @@ const SIZES = {
   "on a phone, in dark": { colorScheme: "dark", viewport: { width: 390, height: 780 }, hasTouch: true, isMobile: true },
 };
 
-/** Runs a suite at both sizes, on one browser and one daemon. `visit` leads the size's one page to a route. */
+/**
+ * Runs a suite at both sizes, on one browser and one daemon. `visit` leads the size's one page to a route. A test that
+ * judges no layout or colour needs only one size: `onPhone` if it presses things, which is harder there, or `onDesk`.
+ */
 export function atBothSizes(name, { script, config = "" }, suite) {
   if (!CHROMIUM) saySkipped(`the browser tests of ${name}`, "Chromium");
   describe.skipIf(!CHROMIUM)(name, () => {
@@ -62,7 +64,9 @@ export function atBothSizes(name, { script, config = "" }, suite) {
         onTestFinished(() => expect(page.faults.splice(0)).toEqual([]));
         return page;
       };
-      suite({ wakeful, visit, size: options.isMobile ? "phone" : "desk" });
+      const size = options.isMobile ? "phone" : "desk";
+      const only = (wanted) => (size === wanted ? test : () => {});
+      suite({ wakeful, visit, size, onPhone: only("phone"), onDesk: only("desk") });
     });
   });
 }
@@ -80,8 +84,13 @@ export async function expectAccessible(page) {
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(page.viewportSize().width);
 }
 
-/** By touch where the page is a phone's. */
-export const hit = (target) => (target.page().viewportSize().width < 400 ? target.tap() : target.click());
+/** By touch where the page is a phone's. Playwright would look at a button that is not ready only twice a second. */
+export async function hit(target) {
+  await target.evaluate(async (it) => {
+    while (it.isConnected && it.ariaDisabled === "true") await new Promise((resolve) => setTimeout(resolve, 15));
+  });
+  await (target.page().viewportSize().width < 400 ? target.tap() : target.click());
+}
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
 export const press = (scope, name) => hit(button(scope, name));
 export const shows = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
@@ -89,7 +98,7 @@ export const shows = (scope, text) => scope.getByText(text).filter({ visible: tr
 export const asking = (wakeful, command) => wakeful.call("command_start", { command, pty: true, notice_prompts: true });
 
 /** An item that waits at the gate `sign` with this document in `file`. */
-export async function atDocumentGate(text) {
+export async function atDocumentGate(agentScratch, text) {
   const { wakeful } = await agentScratch((request) => inTurn(request, [writeDocument(request, text), report()]));
   connectProject(wakeful);
   const spec = exec("spec", agent("write", { produces: "spec" }));

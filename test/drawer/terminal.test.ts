@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { SETTLE_MS } from "#src/domain/overview/answers.ts";
-import { agentScratch, bash } from "../support/sessions.ts";
+import { bash, sharedAgentScratch } from "../support/sessions.ts";
 import { terminal } from "../support/terminal.ts";
 import { scratch, until } from "../support/wakeful.ts";
 import { reach } from "../support/work.js";
 import { asking, atDocumentGate } from "./support.ts";
 
+const onShared = sharedAgentScratch();
+
 const LEAVES_SCREEN = "\x1B[?25h\x1B[?1049l";
 
 test("the drawer shows needs, running things, events and the footer, and answers by key", async () => {
-  const { wakeful, start, settled, reaches } = await agentScratch([{ calls: [bash("touch made")] }, "done"], {
+  const { wakeful, start, settled, reaches } = await onShared([{ calls: [bash("touch made")] }, "done"], {
     permissions: "",
   });
   const session = await start("go", { session: "maker" });
@@ -43,7 +45,7 @@ test("the drawer shows needs, running things, events and the footer, and answers
 
 test("a call too long for the list is shown in full before it can be allowed", async () => {
   const command = `touch made\n${Array.from({ length: 60 }, (_, line) => `# line ${line}`).join("\n")}`;
-  const { wakeful, start, reaches } = await agentScratch([{ calls: [bash(command)] }, "done"], { permissions: "" });
+  const { wakeful, start, reaches } = await onShared([{ calls: [bash(command)] }, "done"], { permissions: "" });
   await reaches(await start(), "needs_approval");
   const drawer = terminal(wakeful, ["control"]);
   await drawer.shows("more lines: press Enter");
@@ -72,7 +74,7 @@ test("it defuses escapes, filters, outlasts a crash, and restores the terminal w
 });
 
 test("/control in a conversation gives the terminal back", async () => {
-  const { wakeful, start, settled } = await agentScratch(["first reply", "second reply"]);
+  const { wakeful, start, settled } = await onShared(["first reply", "second reply"]);
   const session = await start();
   await settled(session);
   const attached = terminal(wakeful, ["session", "attach", session]);
@@ -88,7 +90,7 @@ test("/control in a conversation gives the terminal back", async () => {
 });
 
 test("a gate's first y shows its document, and the second approves only that", async () => {
-  const { wakeful, id, file } = await atDocumentGate("# First \x1B]0;title\x07\n");
+  const { wakeful, id, file } = await atDocumentGate(onShared, "# First \x1B]0;title\x07\n");
   const drawer = terminal(wakeful, ["control"]);
   const pressUntil = async (text) => {
     do {
@@ -110,7 +112,7 @@ test("a gate's first y shows its document, and the second approves only that", a
 
 test("in a conversation, a second y does not allow the call that comes next", async () => {
   const script = [{ calls: [bash("touch first")] }, { calls: [bash("touch second")] }, "done"];
-  const { wakeful, start, reaches } = await agentScratch(script, { permissions: "" });
+  const { wakeful, start, reaches } = await onShared(script, { permissions: "" });
   const session = await start();
   await reaches(session, "needs_approval");
   const attached = terminal(wakeful, ["session", "attach", session]);

@@ -1,7 +1,6 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { agentScratch } from "../support/sessions.ts";
-import { scratch } from "../support/wakeful.ts";
+import { sharedAgentScratch } from "../support/sessions.ts";
 import {
   agent,
   connectProject,
@@ -18,9 +17,11 @@ import {
 } from "../support/work.js";
 import { atDocumentGate, HOSTILE, inBrowser, press, shows } from "./support.ts";
 
+const onShared = sharedAgentScratch();
+
 inBrowser("work items on the page", (open) => {
   test("a comment on a range of the diff holds the gate until it is resolved, and then it is approved", async () => {
-    const wakeful = scratch();
+    const { wakeful } = await onShared();
     connectProject(wakeful, { "a.txt": "one\ntwo\n", "new.txt": `one\n${HOSTILE}\nthree\n` });
     const build = exec("build", shell("edit", "cp new.txt a.txt"));
     const id = await fileOn(wakeful, [build, gate("review")], { title: "Count to three" });
@@ -61,7 +62,7 @@ inBrowser("work items on the page", (open) => {
       const read = { calls: [{ name: "read", input: { path: write.calls[0].input.path } }] };
       return [read, write, report()][request.round % 3];
     };
-    const { wakeful } = await agentScratch(script);
+    const { wakeful } = await onShared(script);
     connectProject(wakeful);
     const id = await fileOn(wakeful, [
       exec("spec", agent("write", { produces: "spec" })),
@@ -84,7 +85,7 @@ inBrowser("work items on the page", (open) => {
   });
 
   test("an approval from the overview first shows the document, and holds only for that", async () => {
-    const { wakeful, id, file } = await atDocumentGate("# First\n");
+    const { wakeful, id, file } = await atDocumentGate(onShared, "# First\n");
     const page = await open(wakeful);
     await press(page, "Approve");
     await shows(page.locator(".need .document h1"), "First");
@@ -99,7 +100,7 @@ inBrowser("work items on the page", (open) => {
   });
 
   test("a gate whose optional document is missing is still approved from the overview", async () => {
-    const { wakeful, id, file } = await atDocumentGate("# Gone\n");
+    const { wakeful, id, file } = await atDocumentGate(onShared, "# Gone\n");
     rmSync(file);
     const page = await open(wakeful);
     await press(page, "Approve");
@@ -114,7 +115,7 @@ inBrowser("work items on the page", (open) => {
       Asker: [report({ status: "needs_context", question: "Which port?" }), report()],
       Spender: [dear, report()],
     };
-    const { wakeful, model } = await agentScratch((request) => inTurn(request, replies[titleOf(request)]), {
+    const { wakeful, model } = await onShared((request) => inTurn(request, replies[titleOf(request)]), {
       contextWindow: 1e8,
     });
     connectProject(wakeful);

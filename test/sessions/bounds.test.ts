@@ -1,14 +1,24 @@
 import { createServer } from "node:net";
 import { expect, test } from "vitest";
-import { agentScratch, awaitFile, background, bash, count, userText } from "../support/sessions.ts";
+import { agentScratch, awaitFile, background, bash, count, sharedAgentScratch, userText } from "../support/sessions.ts";
 import { scratch, until } from "../support/wakeful.ts";
+
+const onShared = sharedAgentScratch();
 
 /** Usage that costs this much at `PRICE`. */
 const costing = (usd) => ({ input: usd * 1000, output: 0 });
 const PRICE = { input: 1000, output: 0 };
 
+/** The sessions of the test at hand, and their events. */
+const sessionsOf = async (wakeful) =>
+  (await wakeful.call("session_list", { all: true })).filter(({ cwd }) => cwd === wakeful.project);
+async function eventsOf(wakeful, glob) {
+  const ids = (await sessionsOf(wakeful)).map(({ id }) => id);
+  return (await wakeful.events(glob)).filter(({ session_id }) => ids.includes(session_id));
+}
+
 test("a budget pauses the session with valid history, survives a restart, and resume continues", async () => {
-  const { model, wakeful, show, settled } = await agentScratch(
+  const { model, wakeful, show, settled } = await onShared(
     ({ round }) =>
       round < 3 ? { calls: [bash("echo x >> runs")], usage: costing(1) } : { text: "done", usage: costing(1) },
     { price: PRICE },
@@ -42,7 +52,7 @@ test("the daily budget spans sessions", async () => {
 });
 
 test("a token cap stands in where the price is not known", async () => {
-  const { start, settled } = await agentScratch(() => ({ calls: [bash("true")], usage: { input: 600, output: 0 } }), {
+  const { start, settled } = await onShared(() => ({ calls: [bash("true")], usage: { input: 600, output: 0 } }), {
     price: null,
     config: "[limits]\nunpriced_tokens_per_usd = 100",
   });
@@ -52,7 +62,7 @@ test("a token cap stands in where the price is not known", async () => {
 });
 
 test("a round cap pauses the turn", async () => {
-  const { model, start, settled } = await agentScratch(() => ({ calls: [bash("true")] }), {
+  const { model, start, settled } = await onShared(() => ({ calls: [bash("true")] }), {
     config: "[limits]\nrounds_per_turn = 3",
   });
   expect((await settled(await start())).stop_kind).toBe("rounds");
@@ -60,7 +70,7 @@ test("a round cap pauses the turn", async () => {
 });
 
 test("a wake loop is paused, its notice is kept, and a message gets through", async () => {
-  const { model, wakeful, start, settled } = await agentScratch(
+  const { model, wakeful, start, settled } = await onShared(
     ({ text, results }) =>
       text.includes("stop now") || results.length > 0 ? "ok" : { calls: [background("sleep 0.3")] },
     { config: "[limits]\nidle_wakes_per_minute = 2" },
@@ -74,7 +84,7 @@ test("a wake loop is paused, its notice is kept, and a message gets through", as
 });
 
 test("overload and rate limits are ridden out in view, and retry-after is honoured", async () => {
-  const { model, wakeful } = await agentScratch(
+  const { model, wakeful } = await onShared(
     [{ status: 429, headers: { "retry-after": "2" } }, { status: 529 }, "through"],
     {
       api: "anthropic",
@@ -84,11 +94,11 @@ test("overload and rate limits are ridden out in view, and retry-after is honour
   expect({ code, stdout }).toEqual({ code: 0, stdout: "through\n" });
   expect(stderr).toContain("trying again in");
   expect(model.requests[1].at - model.requests[0].at).toBeGreaterThanOrEqual(1990);
-  expect(await wakeful.events("core.provider.error")).toHaveLength(2);
+  expect(await eventsOf(wakeful, "core.provider.error")).toHaveLength(2);
 });
 
 test("a backoff outlasts a restart, and can be cancelled", async () => {
-  const { model, wakeful, start, show } = await agentScratch([{ status: 429, headers: { "retry-after": "90" } }]);
+  const { model, wakeful, start, show } = await onShared([{ status: 429, headers: { "retry-after": "90" } }]);
   const session = await start();
   await until(async () => (await show(session)).retry);
   await wakeful.kill("daemon");
@@ -98,7 +108,7 @@ test("a backoff outlasts a restart, and can be cancelled", async () => {
 });
 
 test("half a tool call on a stalled stream never runs", async () => {
-  const { wakeful, start, settled } = await agentScratch([{ calls: [bash("touch partial")], fault: "stall" }, "done"], {
+  const { wakeful, start, settled } = await onShared([{ calls: [bash("touch partial")], fault: "stall" }, "done"], {
     provider: "idle_timeout_s = 1",
   });
   expect((await settled(await start())).last_text).toBe("done");
@@ -142,7 +152,7 @@ test("a missing key, a wrong address, an unknown id and a missing directory each
 const subagent = (prompt) => ({ name: "subagent", input: { prompt } });
 
 test("subagents nest to a limit, and share one budget that their parent can raise", async () => {
-  const { model, wakeful, start, settled } = await agentScratch(
+  const { model, wakeful, start, settled } = await onShared(
     ({ round, results }) => ({
       ...(round === 0 ? { calls: [subagent("deeper")] } : { text: results[0].text }),
       usage: costing(1),
@@ -160,7 +170,7 @@ test("subagents nest to a limit, and share one budget that their parent can rais
     status: "idle",
     last_text: expect.stringContaining("nest 2 deep at most"),
   });
-  expect((await wakeful.events("core.subagent.*")).map(({ payload }) => payload.kind.split(".")[2])).toEqual([
+  expect((await eventsOf(wakeful, "core.subagent.*")).map(({ payload }) => payload.kind.split(".")[2])).toEqual([
     "pre",
     "pre",
     "post",
@@ -169,7 +179,7 @@ test("subagents nest to a limit, and share one budget that their parent can rais
 });
 
 test("a subagent hears of its own command, and its parent gets only the answer", async () => {
-  const { model, start, settled } = await agentScratch(({ prompt, round, text, results }) => {
+  const { model, start, settled } = await onShared(({ prompt, round, text, results }) => {
     if (prompt === "go") return round === 0 ? { calls: [subagent("child")] } : results[0].text;
     if (round === 0) return { calls: [background("sleep 0.3; echo child-output")] };
     return text.includes("child-output") ? "heard it" : "waiting";
@@ -179,7 +189,7 @@ test("a subagent hears of its own command, and its parent gets only the answer",
 });
 
 test("interrupting a parent stops its subagent and that one's commands", async () => {
-  const { wakeful, start } = await agentScratch(({ prompt, round }) => {
+  const { wakeful, start } = await onShared(({ prompt, round }) => {
     if (prompt === "go") return { calls: [subagent("child")] };
     return round === 0 ? { calls: [background(awaitFile("never"))] } : "waiting";
   });
@@ -191,13 +201,13 @@ test("interrupting a parent stops its subagent and that one's commands", async (
 });
 
 test("a stream that breaks off is charged, so a budget ends the retries", async () => {
-  const { model, start, settled } = await agentScratch(() => ({ text: "word ".repeat(8000), fault: "drop" }));
+  const { model, start, settled } = await onShared(() => ({ text: "word ".repeat(8000), fault: "drop" }));
   expect((await settled(await start("go", { budget_usd: 0.01 }))).stop_kind).toBe("budget");
   expect(model.count).toBe(1);
 });
 
 test("a session that an agent starts spends that agent's budget, and knows who sent its prompt", async () => {
-  const { model, wakeful, start, settled } = await agentScratch(
+  const { model, wakeful, start, settled } = await onShared(
     ({ prompt, round }) => {
       if (prompt !== "go") return { calls: [bash("true")], usage: costing(1) };
       return round === 0 ? { calls: [bash("wakeful ask --session made 'spend it'")], usage: costing(1) } : "done";
@@ -214,7 +224,7 @@ test("a session that an agent starts spends that agent's budget, and knows who s
 
 test("a hook's messages count toward the wake-loop guard, and do not lift its pause", async () => {
   const hook = '[[hooks]]\non = "core.app.turn-finished"\ncommand = "wakeful session send s again"';
-  const { model, start, reaches } = await agentScratch(() => "ok", {
+  const { model, start, reaches } = await onShared(() => "ok", {
     config: `[limits]\nidle_wakes_per_minute = 2\n${hook}`,
   });
   await reaches(await start("go", { session: "s" }), "paused");
@@ -223,7 +233,7 @@ test("a hook's messages count toward the wake-loop guard, and do not lift its pa
 
 test("a parent stays paused with one subagent while another finishes, and resumes it", async () => {
   let isMended = false;
-  const { wakeful, start, settled, show } = await agentScratch(({ prompt, round, results }) => {
+  const { wakeful, start, settled, show } = await onShared(({ prompt, round, results }) => {
     if (prompt === "a") return isMended ? "from a" : { status: 401 };
     if (prompt === "b") return round === 0 ? { calls: [bash(awaitFile("go"))] } : "from b";
     return round === 0 ? { calls: [subagent("a"), subagent("b")] } : results.map(({ text }) => text).join();
@@ -231,7 +241,7 @@ test("a parent stays paused with one subagent while another finishes, and resume
   const session = await start();
   expect((await settled(session)).stop_kind).toBe("provider");
   wakeful.write("go", "");
-  await until(async () => (await wakeful.events("core.subagent.post")).length === 1);
+  await until(async () => (await eventsOf(wakeful, "core.subagent.post")).length === 1);
   expect((await show(session)).status).toBe("paused");
   isMended = true;
   await wakeful.call("session_resume", { session });
@@ -239,14 +249,14 @@ test("a parent stays paused with one subagent while another finishes, and resume
 });
 
 test("an interrupted subagent's words are not passed off as its answer", async () => {
-  const { model, wakeful, start, settled } = await agentScratch(({ prompt, round }) => {
+  const { model, wakeful, start, settled } = await onShared(({ prompt, round }) => {
     if (prompt === "child")
       return { text: "All is well, checking", calls: [bash(`touch began; ${awaitFile("never")}`)] };
     return round === 0 ? { calls: [subagent("child")] } : "done";
   });
   const session = await start();
   await until(() => wakeful.read("began") !== undefined);
-  const child = (await wakeful.call("session_list", { all: true })).find(({ parent_id }) => parent_id);
+  const child = (await sessionsOf(wakeful)).find(({ parent_id }) => parent_id);
   await wakeful.call("session_interrupt", { session: child.id });
   await settled(session);
   expect(model.requests.at(-1).results[0].text).toContain("stopped before it had finished");

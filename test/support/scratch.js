@@ -48,6 +48,13 @@ export class Scratch {
     if (config) this.configure(config);
   }
 
+  /** Moves on to an empty project, for the next test on the same daemon. */
+  nextProject() {
+    this.project = join(mkdtempSync(join(this.root, "test-")), "project");
+    mkdirSync(this.project);
+    this.#person = undefined;
+  }
+
   configure(text) {
     this.write(join(this.home, "config.toml"), text);
   }

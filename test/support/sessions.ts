@@ -1,5 +1,6 @@
+import { onTestFinished } from "vitest";
 import { scriptedModel } from "./model/vitest.ts";
-import { scratch, until } from "./wakeful.ts";
+import { scratch, sharedScratch, until } from "./wakeful.ts";
 
 export const bash = (command, more = {}) => ({ name: "bash", input: { command, ...more } });
 export const background = (command) => bash(command, { background: true });
@@ -32,9 +33,9 @@ export function latch() {
  * function of the scratch.
  */
 export async function agentScratch(script, options = {}) {
-  const { api, config = "", permissions = 'mode = "auto"', provider, env, home, ...modelOptions } = options;
+  const { api, config = "", permissions = 'mode = "auto"', provider, env, home, shared, ...modelOptions } = options;
   const model = await scriptedModel(script, modelOptions);
-  const wakeful = scratch({ env, home });
+  const wakeful = shared ?? scratch({ env, home });
   const modelConfig = model.config(api, { provider });
   const configure = (more) => wakeful.configure(`${modelConfig}\n[permissions]\n${permissions}\n${more}`);
   configure(typeof config === "function" ? config(wakeful) : config);
@@ -48,5 +49,22 @@ export async function agentScratch(script, options = {}) {
     start: async (prompt = "go", more = {}) => (await wakeful.call("ask", { prompt, ...more })).id,
     settled: (session) => wakeful.call("session_wait", { session, timeout_s: 50 }),
     reaches: (session, status) => until(async () => (await show(session)).status === status, `status ${status}`),
+  };
+}
+
+/** As `agentScratch`, on one daemon for a file's tests. Each gets its own project and model, and leaves nothing running. */
+export function sharedAgentScratch() {
+  const shared = sharedScratch();
+  return async (script = [], options = {}) => {
+    shared.nextProject();
+    const agent = await agentScratch(script, { ...options, shared });
+    await shared.call("reload_config");
+    onTestFinished(async () => {
+      const open = (await shared.call("session_list")).filter((it) => it.status !== "closed" && !it.work_item_id);
+      await Promise.all(open.map(({ id }) => shared.call("session_close", { session: id })));
+      for (const { id, status } of await shared.call("shell_list"))
+        if (status === "running") await shared.call("shell_kill", { id });
+    });
+    return agent;
   };
 }

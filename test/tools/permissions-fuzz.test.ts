@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, linkSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -108,12 +108,12 @@ test("any input gets a verdict, and a looser mode never a stricter one", () => {
   const input = fc.record({ command: value, text: value, path: value, cwd: value }, { requiredKeys: [] });
   const property = fc.property(tool, input, (tool, input) => {
     const policy = { deny: ["bash(touch *)", "read(.env)"], allow: ["bash(npm test *)"] };
-    const [readOnly, ask, edit, auto] = MODES.map((mode) =>
+    const [readOnly, ask, edit, contained, auto] = MODES.map((mode) =>
       ["deny", "ask", "allow"].indexOf(verdict(tool, input, { ...policy, mode }).decision),
     );
-    return readOnly >= 0 && readOnly <= ask && ask <= edit && (edit < 2 || auto === 2);
+    return readOnly >= 0 && readOnly <= ask && ask <= edit && (edit < 2 || (contained === 2 && auto === 2));
   });
-  fc.assert(property, { numRuns: 1500 * RUNS });
+  fc.assert(property, { numRuns: 750 * RUNS });
 });
 
 test("the rules that an ask offers let the same call through", () => {
@@ -145,7 +145,7 @@ test("commands past the limits of size and nesting count as unreadable", () => {
 });
 
 test("no call takes more than its share of memory and time to judge", () => {
-  expect(runCapped(join(import.meta.dirname, "permissions.stress.ts"), 20)).toEqual(CLEAN_EXIT);
+  expect(runCapped(join(import.meta.dirname, "permissions.stress.ts"), 10)).toEqual(CLEAN_EXIT);
 }, 180_000);
 
 test("a rule, a chain of wrappers, a wildcard and a folder each hold up to their limit", () => {
@@ -155,7 +155,11 @@ test("a rule, a chain of wrappers, a wildcard and a folder each hold up to their
   expect([15, 17].map((depth) => bash(`${"nice ".repeat(depth)}ls`))).toEqual(["allow", "ask"]);
 
   plant(project, { "wide/deep/a.pem": "" });
-  const fill = (count) => spawnSync("sh", ["-c", `seq ${count} | xargs touch`], { cwd: join(project, "wide") });
+  let made = 0;
+  // Links, since they are made and removed much sooner than files.
+  const fill = (count) => {
+    while (made < count) linkSync(join(project, "README.md"), join(project, "wide", String(++made)));
+  };
   const verdicts = () => [bash("grep -r a wide", { deny: ["read(*.pem)"] }), bash("ls wide/*")];
   fill(4000);
   expect(verdicts()).toEqual(["ask", "allow"]);

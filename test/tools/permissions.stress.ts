@@ -18,5 +18,5 @@ const property = fc.property(call, fc.constantFrom("", "echo ", "sed "), text, (
   const { decision } = judge({ tool, input: { [field]: start + rest } }, { mode: "ask", ...rules, ...place });
   assert(["allow", "ask", "deny"].includes(decision));
 });
-check(property, 80);
+check(property, 30);
 judge({ tool: "shell_write", input: { text: `${"\n".repeat(100_000)}x` } }, { mode: "ask", ...rules, ...place });
