@@ -1,14 +1,23 @@
-import { cpSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { closeSync, constants, cpSync, mkdirSync, openSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
 import type { CommandRecord } from "#src/domain/commands/stored.ts";
+import { assertOpened } from "#src/domain/files/text-files.ts";
 import { inWorkplace } from "#src/domain/permissions/places.ts";
 import { confine } from "#src/domain/sandbox/confine.ts";
 import { containmentFor, loopbackPrograms, NO_NETWORK } from "#src/domain/sandbox/contained.ts";
 import { sandboxNote } from "#src/domain/sandbox/explain.ts";
-import { type Breach, breachesBetween, type Guards, guardsOf, isAsTracked } from "#src/domain/sandbox/guarded.ts";
+import {
+  type Breach,
+  breachesBetween,
+  type Guards,
+  guardsOf,
+  hadOwnGit,
+  isAsTracked,
+} from "#src/domain/sandbox/guarded.ts";
 import { survey } from "#src/domain/sandbox/survey.ts";
 import { BoundedMap } from "#src/lib/bounded-map.ts";
 import { messageOf } from "#src/lib/errors.ts";
+import { descriptorPath } from "#src/lib/os/linux.ts";
 import { physicalPath, statOf } from "#src/lib/paths.ts";
 import { keptFolder } from "#src/runtime/install/home.ts";
 import type { Sandbox } from "#src/runtime/protocol/callers.ts";
@@ -89,9 +98,10 @@ export class Containments {
       const found = survey(project);
       if (isBrief) for (const path of found.credentials) if (!credentials.includes(path)) this.#own.set(path, true);
       const isItsOwn = isBrief || inWorkplace(project, physicalPath(this.#home));
-      // Where the sandbox cannot write git's index, what matches that is the person's doing.
+      // Where the sandbox cannot write the repository, what matches its index is the person's doing.
+      const isGitSealed = sandbox.writable.length === 1 && hadOwnGit(project, guards);
       const breaches = breachesBetween(project, guards, guardsOf(project, found)).filter(
-        ({ path }) => sandbox.writable.length > 1 || !isAsTracked(project, path),
+        ({ path }) => !isGitSealed || !isAsTracked(project, path),
       );
       const said = breaches.map((breach) =>
         isItsOwn ? this.#mend(project, breach, command.id) : `${breach.path}, a guarded place, changed while it ran`,
@@ -104,14 +114,21 @@ export class Containments {
   #mend(project: string, { path, isMade, link }: Breach, id: string): string {
     const name = relative(project, path);
     const rule = `${name} is a guarded place, which a command in the sandbox may not make or change`;
+    let folder: number | undefined;
     try {
+      // Held open, so that a process which is still running cannot swap it for a link.
+      folder = openSync(dirname(path), constants.O_RDONLY | constants.O_DIRECTORY);
+      assertOpened(folder, dirname(path));
+      const entry = `${descriptorPath(folder)}/${basename(path)}`;
       const kept = isMade && join(keptFolder(this.#home, id), name);
-      if (kept) move(path, kept);
-      if (link !== undefined) symlinkSync(link, path);
+      if (kept) move(entry, kept);
+      if (link !== undefined) symlinkSync(link, entry);
       const done = [kept && `it was moved to ${kept}`, link !== undefined && "the link was put back"];
       return `${rule}, so ${done.filter(Boolean).join(" and ")}. If it is needed, ask with unconfined: true`;
     } catch (error) {
       return `${rule}, and that could not be undone: ${messageOf(error)}`;
+    } finally {
+      if (folder !== undefined) closeSync(folder);
     }
   }
 }

@@ -91,6 +91,12 @@ describe.skipIf(fault)("mode contained (needs bubblewrap)", () => {
     expect(outputOf(texts[4])).toBe("end");
   });
 
+  test("a repository that a command makes of the project vouches for nothing", async () => {
+    const cwd = project();
+    await contained(cwd, [bash("git init -q; mkdir sub; echo made > sub/.envrc; git add sub")]);
+    expect([".git", "sub/.envrc"].filter((name) => existsSync(join(cwd, name)))).toEqual([]);
+  });
+
   test("a guarded place that the person checks out during a command stays", async () => {
     const cwd = makeRepo(project(), { "api/.vscode/tasks.json": "theirs" });
     rmSync(join(cwd, "api"), { recursive: true });

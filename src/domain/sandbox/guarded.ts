@@ -106,6 +106,12 @@ export function breachesBetween(project: string, then: Guards, now: Guards): Bre
   return breaches;
 }
 
+/** Otherwise a command may have made the repository, and git must not be run on its config. */
+export function hadOwnGit(project: string, { places }: Guards): boolean {
+  const git = places.get(placeOf(join(project, ".git")));
+  return git !== undefined && !git.link;
+}
+
 function isInIndex(project: string, path: string): boolean {
   const list = ["ls-files", "-z", "-t", "--cached", "--modified", "--others", "--", relative(project, path)];
   const { status, stdout } = spawnSync("git", ["-c", "core.fsmonitor=", "--literal-pathspecs", ...list], {

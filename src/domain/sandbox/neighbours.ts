@@ -82,7 +82,8 @@ async function searched(root: string): Promise<string[]> {
 
 /** Those below `folders`, but for any in `project`. `.env` files come first, and then the shallowest. */
 export async function neighbouringCredentials(folders: string[], project: string): Promise<string[]> {
-  const real = [...new Set(folders.map(physicalPath))].filter((folder) => folder !== "/" && folder !== "/tmp");
+  // The sandbox has a /tmp of its own.
+  const real = [...new Set(folders.map(physicalPath))].filter((folder) => folder !== "/" && !isWithin("/tmp", folder));
   const roots = real.filter(
     (root) => !real.some((other) => other !== root && isWithin(other, root) && !isSkipped(other)(root)),
   );
