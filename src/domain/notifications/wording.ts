@@ -4,7 +4,7 @@ import type { Command } from "#src/domain/commands/types.ts";
 import { commandBadge } from "#src/domain/overview/badges.ts";
 import type { Action, Need } from "#src/domain/overview/types.ts";
 import { hasFailed } from "#src/domain/queues/failures.ts";
-import { MASK, maskEvident, redact, secretsInCommand } from "#src/domain/secrets/masking.ts";
+import { MASK, redact, secretsInCommand } from "#src/domain/secrets/masking.ts";
 import type { Approval } from "#src/domain/sessions/types.ts";
 import { clip, defused, elapsed, oneLine, plural } from "#src/lib/wording.ts";
 import type { FiredWatch, Message, Notification } from "./types.ts";
@@ -36,7 +36,7 @@ type Worded = Omit<Notification, "key" | "link">;
 export function maskOf(secrets: string[]): Mask {
   return (whole) => {
     const text = redact(whole, secrets).slice(0, MAX_SCANNED_CHARS);
-    return defused(maskEvident(redact(text, secretsInCommand(text)))).toWellFormed();
+    return defused(redact(text, secretsInCommand(text))).toWellFormed();
   };
 }
 
