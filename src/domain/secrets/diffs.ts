@@ -9,6 +9,12 @@ const LOGIN = /(?<=\bpassword[ \t])\S{8,}|(?<=^(?:[^:\n]*:){4})\S{8,}$/gm;
 /** What comes before a line's text. Git ends a hunk's header with a line from further up. */
 const MARK = /^(?:@@ [^@]*@@|.?)/;
 
+/** Line by line, since such a file may hold thousands. The longest goes first, as it may hold the others. */
+function maskSetting(line: string): string {
+  const secrets = secretsInSettings(line).sort((a, b) => b.length - a.length);
+  return secrets.reduce((masked, secret) => masked.replaceAll(secret, MASK), line);
+}
+
 /** `known` are the secrets to mask in any file. */
 export function maskFile(path: string, text: string, known: readonly string[]): string {
   const name = basename(path);
@@ -16,7 +22,7 @@ export function maskFile(path: string, text: string, known: readonly string[]): 
   if (!isCredentialName(name) || isCertificate) {
     return maskEvident(redact(text, known));
   }
-  const masked = maskRandom(redact(text, [...known, ...secretsInSettings(text)]));
+  const masked = maskRandom(redact(text, known).replace(/.+/g, maskSetting));
   return /netrc|pgpass/.test(name) ? masked.replace(LOGIN, MASK) : masked;
 }
 
