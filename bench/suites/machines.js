@@ -45,6 +45,7 @@ async function roundTrips(site, scratch, quick) {
 
 async function manyCommands(site, scratch, quick) {
   const count = quick ? 100 : 500;
+  await scratch.call("bash", { command: "true", on: "gpu" });
   const before = site.connections;
   await site.run("mkfifo first second");
   const command = ": <~/first; echo back; : <~/second";
