@@ -71,6 +71,21 @@ describeSite("agents and other machines", { config: GPU + CLUSTER, slurm: true }
     expect(asked).toMatchObject({ tool: "shell_write", reason: "it runs `ls` on gpu" });
   });
 
+  test.for(["ask", "contained"])("in %s even a plain command asks, and runs once it is allowed", async (mode) => {
+    const script = [runs("whoami", { on: "gpu" }), runs(`touch ~/${mode}`, { on: "gpu" }), { text: "done" }];
+    const permissions = `mode = "${mode}"\nallow = ["bash", "bash@gpu(touch *)"]`;
+    const { wakeful, model, ...agent } = await agentScratch(script, { config: GPU, permissions });
+    world.site.admit(wakeful);
+    const session = await agent.start();
+    await agent.settled(session);
+    const asked = await until(async () => (await wakeful.call("permissions_list"))[0]);
+    expect(asked.reason).toBe("it runs `whoami` on gpu");
+    await wakeful.call("permissions_allow", { id: asked.id });
+    await agent.reaches(session, "idle");
+    expect(JSON.stringify(model.requests[1].messages)).toContain("root");
+    expect(world.site.read(mode)).toBe("");
+  });
+
   test("a schedule runs there, and a run that cannot reach its machine is a failure that needs you", async () => {
     const cron = (name, more) =>
       `[[eventsource_timer.crons]]\nname = "${name}"\nschedule = "@yearly"\ncommand = 'echo $PWD $SLURM_JOB_NAME'\n${more}\n`;
