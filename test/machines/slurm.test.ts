@@ -172,6 +172,24 @@ describeSite("jobs that Slurm has forgotten, with accounting off", { config: CLU
     ]);
   });
 
+  test("a job that has ended is told of, though Slurm goes on listing it as running", async () => {
+    const { id, scheduler } = await wakeful.call("bash", {
+      command: `echo up; ${awaitThere("end")}; exit 6`,
+      on: "cluster",
+      background: true,
+    });
+    await wakeful.call("shell_wait", { id, until: "up" });
+    world.site.cut(true);
+    await world.site.signal(`^slurmstepd: .${scheduler.job_id}.batch`, "STOP");
+    // The record is made older, in place of a wait.
+    await world.site.run(`touch end; cd .wakeful-jobs/*/${id}/task.only
+      until [ -s exit ]; do sleep 0.05; done; read -r code cause bytes time rest <exit; echo $code $cause $bytes $((time - 60)) $rest >exit`);
+    world.site.mend();
+    expect(await ended(id)).toMatchObject({ status: "exited", exit_code: 6 });
+    expect(await world.site.run("squeue -ho %T")).toBe("RUNNING\n");
+    await world.site.signal("^slurmstepd", "CONT");
+  });
+
   test("a job that gets the id of a lost one is not cancelled, waited for or told of in its place", async () => {
     const patient = world.another({ config: CLUSTER.replace("= 2", "= 600") });
     const submit = (more) => patient.call("bash", { command: "true", on: "cluster", background: true, ...more });

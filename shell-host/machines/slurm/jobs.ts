@@ -18,6 +18,8 @@ import { cancellation, mayHaveSubmitted, QUEUE_QUERY, type Row, rowsIn, tracesIn
 const PAUSE_MS = { least: 1000, most: 60_000 };
 const SLOWING = 1.5;
 const GRACE_S = 5;
+/** How long Slurm may take to note an exit, and to add a cause such as memory. */
+const NOTING_MS = 10_000;
 
 type LookUp = (id: string) => Promise<Command | undefined>;
 
@@ -159,6 +161,15 @@ export class Jobs {
     }
   }
 
+  /** A controller that crashes may list a job as running long after its end. A requeued run removes the earlier record. */
+  async #hasEndedUnnoted(id: string, tasks: Task[]): Promise<boolean> {
+    const open = tasks.filter(({ state }) => state && !isFinal(state));
+    const isOver = ({ state, exit }: Task): boolean =>
+      state === "RUNNING" && exit?.cause === "exited" && Date.now() - exit.ended_ms > NOTING_MS;
+    if (open.length === 0 || !open.every(isOver)) return false;
+    return (await this.#link.ask(`for task in ${id}/task.*; do [[ -s $task/exit ]] || exit; done`)).code === 0;
+  }
+
   /** Without `rows`, Slurm does not answer. */
   async #update(id: string, job: Job, rows: Row[] | undefined): Promise<void> {
     const record = this.#listener.command(id) as RemoteRecord | undefined;
@@ -167,6 +178,8 @@ export class Jobs {
     if (!rows && !all().every(({ exit }) => exit?.cause === "exited")) return;
     for (const task of job.tasks.values()) if (!isFinal(task.state)) task.state = undefined;
     this.#learn(job, rows ?? []);
+    if (await this.#hasEndedUnnoted(id, all()))
+      for (const task of all()) if (!isFinal(task.state)) task.state = undefined;
     if (all().some(({ state }) => state && !isFinal(state))) {
       await this.#report(record, stateOf(job));
       return this.#cancelIfAsked(id, job);
