@@ -21,9 +21,9 @@ export function resourcesOf(pids, home) {
 /** The entries in each folder, at any depth. */
 export function filesOf(home) {
   const folders = readdirSync(home, { withFileTypes: true }).filter((entry) => entry.isDirectory());
-  return Object.fromEntries(
-    folders.map(({ name }) => [`${name}/`, readdirSync(join(home, name), { recursive: true }).length]),
-  );
+  // Unlike a recursive readdir, find goes on past a folder that is removed meanwhile.
+  const count = (name) => spawnSync("find", [join(home, name), "-mindepth", "1", "-printf", "."]).stdout.length;
+  return Object.fromEntries(folders.map(({ name }) => [`${name}/`, count(name)]));
 }
 
 /** Each table's rows, and its size with its indexes. */

@@ -6,9 +6,9 @@ import { seeded } from "../simulation/random.ts";
 import { filesOf, resourcesOf, tablesOf } from "./gauges.ts";
 import { Load } from "./load.ts";
 
-/** Under 20, the middle of the run comes before retention has begun, and the check fails. */
+/** With under 80 days, the middle of the run comes before retention has begun, and the check fails. */
 const MINUTES = Number(process.env.MINUTES ?? 30);
-const DAY_LASTS_MS = 15_000;
+const DAY_LASTS_MS = Number(process.env.DAY_S ?? 15) * 1000;
 /** How far the last fifth of the run may lie above its middle fifth. */
 const TOLERANCE = 1.15;
 /** For the counts that hover about zero. */
