@@ -41,9 +41,16 @@ export class Work {
     return item;
   }
 
-  checkoutOf({ id, repo, branch, base_sha: base, head_sha: head }: WorkItem): Checkout {
+  checkoutOf({ id, repo, branch, base_sha: base, head_sha: head, by_products: byProducts }: WorkItem): Checkout {
     const recorded = base && head ? { base, head } : undefined;
-    return { repo, branch, recorded, path: worktreeOf(this.runtime.home, id), env: this.environments.read(id) };
+    return {
+      repo,
+      branch,
+      recorded,
+      byProducts,
+      path: worktreeOf(this.runtime.home, id),
+      env: this.environments.read(id),
+    };
   }
 
   async waitReasonOf({ status, depends_on, current_node_id, ended_at }: WorkItem): Promise<WaitReason> {

@@ -60,3 +60,8 @@ export function escapeMarkup(text: string): string {
 export function defused(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu, "\uFFFD");
 }
+
+/** Such as "a, b and 3 more". */
+export function someOf(names: string[], most = 10): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+}

@@ -26,6 +26,7 @@ export type BranchUpdate = Partial<
     | "documents"
     | "prepared"
     | "unpushed"
+    | "by_products"
     | "started_from"
     | "own_base"
     | "merged_sha"

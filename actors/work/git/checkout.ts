@@ -22,6 +22,8 @@ export interface Checkout {
   env?: Environment;
   /** Where the item last saw its branch, from which a deleted one is made again. */
   recorded?: { base: string; head: string };
+  /** Files and folders that count as ignored while they are untracked. */
+  byProducts?: string[];
 }
 
 export interface Change {

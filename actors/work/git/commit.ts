@@ -55,6 +55,8 @@ export interface Committed {
   head_sha: string;
   /** A sentence for each submodule that stands at a commit which no remote has. */
   unpushed: string[];
+  /** Those that are still there, and untracked. */
+  by_products?: string[];
 }
 
 /** Submodules first, since their new commits are changes of the repository around them. */
@@ -80,7 +82,9 @@ async function commitTree(checkout: Checkout, tree: WorkTree, change: Change, me
 }
 
 export async function commitEverything(checkout: Checkout, change: Change, message: string): Promise<Committed> {
-  return commitTree(checkout, await onItsBranch(checkout, change), change, message);
+  const tree = await onItsBranch(checkout, change);
+  const left = [tree, ...submodulesBelow(tree)].flatMap(({ byProducts }) => byProducts);
+  return { ...(await commitTree(checkout, tree, change, message)), by_products: left.length > 0 ? left : undefined };
 }
 
 /** Commits whatever is not committed or ignored, in submodules too. */

@@ -8,15 +8,12 @@ import { entriesOf } from "#src/lib/paths.ts";
 import { SUBMODULE_MODE } from "./blobs.ts";
 import { adminDirectory, type Checkout, repoGit } from "./checkout.ts";
 import { Git } from "./run.ts";
-import { bytesOf, type RawName, rawFields } from "./status.ts";
+import { pathIn, type RawName, raw, rawFields } from "./status.ts";
 import { readWorkTree, submodulesBelow } from "./submodules.ts";
 
 /** Installed packages and caches go by one of these names, or hold one of the markers. */
 const CACHES = /^(node_modules|__pycache__|\.(tox|nox|gradle|next|nuxt|turbo|parcel-cache|terraform|dart_tool))$/;
 const CACHE_MARKERS = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
-
-const raw = (path: string): RawName => Buffer.from(path).toString("latin1");
-const pathIn = (root: string, name: RawName): Buffer => bytesOf(join(raw(root), name));
 
 /** The files whose content git is known to have, and the pointers to git's own folders. */
 async function filesInGit(checkout: Checkout): Promise<Set<RawName>> {

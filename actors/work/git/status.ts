@@ -1,4 +1,5 @@
 // What differs in one repository's work tree, and staging it.
+import { join } from "node:path";
 import type { Git, GitOptions } from "./run.ts";
 
 const PLACEHOLDER = ".wakeful-placeholder";
@@ -10,6 +11,8 @@ export type RawName = string;
 
 export const bytesOf = (name: RawName): Buffer => Buffer.from(name, "latin1");
 export const readable = (name: RawName): string => bytesOf(name).toString();
+export const raw = (path: string): RawName => Buffer.from(path).toString("latin1");
+export const pathIn = (root: string, name: RawName): Buffer => bytesOf(join(raw(root), name));
 
 export interface Status {
   head: string;
@@ -18,6 +21,8 @@ export interface Status {
   conflicted: string[];
   /** A nested repository ends in a slash. */
   untracked: RawName[];
+  /** Untracked files that count as ignored. */
+  leftOut: Set<RawName>;
   /** Tracked files that differ from the index. */
   modified: RawName[];
   deleted: RawName[];
@@ -27,18 +32,24 @@ export async function rawFields(git: Git, args: string[], options?: GitOptions):
   return (await git.run(args, options)).bytes.toString("latin1").split("\0").slice(0, -1);
 }
 
-export async function statusOf(git: Git, options?: GitOptions): Promise<Status> {
+export async function statusOf(
+  git: Git,
+  options?: GitOptions,
+  isLeftOut: (name: RawName) => unknown = () => false,
+): Promise<Status> {
   const detail = ["--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all"];
   const args = ["status", "--porcelain=v2", "-z", ...detail, "--ignore-submodules=dirty"];
   const entries = await rawFields(git, args, options);
   const after = (start: RegExp): RawName[] =>
     entries.filter((entry) => start.test(entry)).map((entry) => entry.replace(start, ""));
+  const leftOut = new Set(after(/^\? /).filter(isLeftOut));
   return {
     head: after(/^# branch\.oid /).join(),
     branch: readable(after(/^# branch\.head /).join()),
-    dirty: entries.some((entry) => !entry.startsWith("#")),
+    dirty: entries.filter((entry) => !entry.startsWith("#")).length > leftOut.size,
     conflicted: after(/^u (\S+ ){9}/).map(readable),
-    untracked: after(/^\? /),
+    untracked: after(/^\? /).filter((name) => !leftOut.has(name)),
+    leftOut,
     modified: after(/^(1 .[^.D] (\S+ ){6}|u (\S+ ){9})/),
     deleted: after(/^1 .D (\S+ ){6}/),
   };
@@ -56,7 +67,7 @@ async function withNestedFiles(git: Git, status: Status, options: GitOptions): P
   const empty = await git.text(["hash-object", "-w", "--stdin"], { input: "" });
   const entries = nested.map((folder) => `100644 ${empty}\t${folder}${PLACEHOLDER}`);
   await updateIndex(git, ["--index-info"], entries, options);
-  const entered = await statusOf(git, options);
+  const entered = await statusOf(git, options, (name) => status.leftOut.has(name));
   // Git refuses an entry in some folders, such as `.GIT`.
   return entered.untracked.includes(nested[0] as string) ? entered : withNestedFiles(git, entered, options);
 }

@@ -4,6 +4,7 @@ import { join, relative } from "node:path";
 import { gitFoldersOf } from "#src/lib/git-folders.ts";
 import { entriesOf, isWithin, physicalPath } from "#src/lib/paths.ts";
 import { SUBMODULE_MODE } from "./blobs.ts";
+import { entryFinder } from "./by-products.ts";
 import { adminDirectory, baseRef, type Checkout, commonDirectory, worktreeGit } from "./checkout.ts";
 import { repoTurns } from "./repository.ts";
 import { Git, GitError } from "./run.ts";
@@ -17,6 +18,8 @@ export interface WorkTree {
   git: Git;
   gitDirectory: string;
   status: Status;
+  /** The entries of the checkout's `byProducts` that cover a file in it. */
+  byProducts: string[];
   /** Where it stood at the item's base, if it was there. */
   base: string | undefined;
   /** Those that are checked out, by their path in this one. */
@@ -54,7 +57,12 @@ async function enter(checkout: Checkout, path: string): Promise<Pick<WorkTree, "
 
 async function read(checkout: Checkout, tree: Pick<WorkTree, "git" | "gitDirectory" | "base">): Promise<WorkTree> {
   const { git, base } = tree;
-  const [status, entries] = await Promise.all([statusOf(git), rawFields(git, ["ls-files", "-z", "--stage"])]);
+  const [find, folder] = [entryFinder(checkout.byProducts), relative(checkout.path, git.directory)];
+  const entryOf = (name: RawName): string | undefined => find(join(folder, readable(name)));
+  const [status, entries] = await Promise.all([
+    statusOf(git, {}, entryOf),
+    rawFields(git, ["ls-files", "-z", "--stage"]),
+  ]);
   const submodules = new Map<RawName, WorkTree>();
   for (const entry of entries.filter((each) => each.startsWith(SUBMODULE_MODE))) {
     const name = entry.slice(entry.indexOf("\t") + 1);
@@ -73,7 +81,9 @@ async function read(checkout: Checkout, tree: Pick<WorkTree, "git" | "gitDirecto
       throw new GitError(`git cannot see the files in ${path}, a submodule that is not checked out; ${advice}`);
     }
   }
-  return { ...tree, status, submodules, dirty: status.dirty || [...submodules.values()].some(({ dirty }) => dirty) };
+  const dirty = status.dirty || [...submodules.values()].some((submodule) => submodule.dirty);
+  const byProducts = [...new Set([...status.leftOut].map(entryOf))] as string[];
+  return { ...tree, status, byProducts, submodules, dirty };
 }
 
 export function readWorkTree(checkout: Checkout): Promise<WorkTree> {

@@ -78,7 +78,7 @@ async function merge(work: Work, item: WorkItem, checkout: Checkout, squash: boo
     throw new Refusal(409, `it is merged into ${base_branch}, but its worktree stays: ${messageOf(error)}`);
   });
   const changes = { worktree_path: null, kept_in: removed.kept_in ?? item.kept_in };
-  const answer = () => ({ id, base_branch, commit, ...removed });
+  const answer = () => ({ id, base_branch, commit, by_products: item.by_products, ...removed });
   return work.items.change(id, { type: "edit", field: "merged_sha", changes }, { call, answer });
 }
 

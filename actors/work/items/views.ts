@@ -1,6 +1,7 @@
 import { shortId, type WorkItem } from "#src/domain/work/item.ts";
 import type { FullItem, Item, ItemSummary } from "#src/domain/work/views.ts";
 import type { Stop } from "#src/domain/work/workers.ts";
+import { someOf } from "#src/lib/wording.ts";
 import { indexOfNode, nodeOf } from "../chains/paths.ts";
 import { documentOfGate } from "../engine/gates.ts";
 import { escalationTurn, needsPerson, nextVerb } from "../engine/statuses.ts";
@@ -28,11 +29,17 @@ function mergeCommand({ id, status, mr, merged_sha, worktree_path, head_sha, bas
   return hasBranchToMerge ? `wakeful item merge ${shortId(id)}` : undefined;
 }
 
+function leftOut({ by_products = [], worktree_path }: WorkItem): string[] {
+  if (by_products.length === 0 || !worktree_path) return [];
+  const advice = "to include one, git add it in the worktree";
+  return [`left off the branch, as made by the setup, tests or a build: ${someOf(by_products)}; ${advice}`];
+}
+
 export function itemView(item: WorkItem, waitReason: WaitReason): Item {
   const { chain, stop } = item;
   const gate = nodeOf(chain, item.pending_gate);
   const next = item.ended_at ? undefined : chain.nodes[indexOfNode(chain, item.current_node_id) + 1];
-  const concerns = [...item.concerns, ...(item.unpushed ?? [])];
+  const concerns = [...item.concerns, ...(item.unpushed ?? []), ...leftOut(item)];
   return {
     ...itemSummary(item),
     description: item.description,

@@ -4,7 +4,7 @@ import { redact } from "#src/domain/secrets/masking.ts";
 import type { AgentTask } from "#src/domain/work/chain.ts";
 import type { WorkItem } from "#src/domain/work/item.ts";
 import type { Evidence, Worker } from "#src/domain/work/workers.ts";
-import { clip } from "#src/lib/wording.ts";
+import { clip, someOf } from "#src/lib/wording.ts";
 import { currentNode } from "../engine/draft.ts";
 import { describeFinding, measure } from "../engine/findings.ts";
 import { isRework, writesCode } from "../engine/handover.ts";
@@ -62,6 +62,8 @@ function setting(item: WorkItem, { worker, repoCommands }: Occasion): string {
         `Branch: ${item.branch}, from ${item.base_branch}. Its own changes are: git diff ${item.base_sha}`,
         repoCommands.length > 0 &&
           `The repo's setup and test commands, which need no approval, also with further arguments: ${repoCommands.join(" ; ")}`,
+        item.by_products?.[0] &&
+          `Made by those or a build, and left off the branch unless you git add them by name: ${someOf(item.by_products)}`,
         ...Object.entries(item.documents).map(([kind, path]) => `The ${kind}: ${path}`),
       ]),
     ),

@@ -2,6 +2,7 @@
 import { shortId, type WorkItem } from "#src/domain/work/item.ts";
 import { BoundedMap } from "#src/lib/bounded-map.ts";
 import { Refusal } from "#src/lib/errors.ts";
+import { someOf } from "#src/lib/wording.ts";
 import type { Caller } from "#src/runtime/protocol/callers.ts";
 import type { Checkout } from "../git/checkout.ts";
 import { expandSubmodules } from "../git/expand.ts";
@@ -9,7 +10,6 @@ import type { Document } from "../items/documents.ts";
 import { baseOf, digestOf, latestOf } from "./targets.ts";
 
 const MAX_REMEMBERED = 1000;
-const MAX_NAMED_FILES = 10;
 
 /** The digests of the diff, and of the gate's document if that was read later. */
 interface Shown {
@@ -41,10 +41,8 @@ export async function filesBetween(item: WorkItem, checkout: Checkout, from: str
 }
 
 export function changedSince(item: WorkItem, files: string[]): Refusal {
-  const more = files.length > MAX_NAMED_FILES ? ` and ${files.length - MAX_NAMED_FILES} more` : "";
-  const named = files.slice(0, MAX_NAMED_FILES).join(", ") + more;
   const advice = `read the diff again (wakeful view diff ${shortId(item.id)}), and then approve`;
-  return new Refusal(409, `changed since it was shown: ${named}; ${advice}`);
+  return new Refusal(409, `changed since it was shown: ${someOf(files)}; ${advice}`);
 }
 
 /** Resolves to a commit or digest of the worktree's files, if the caller has seen them all as they are. */

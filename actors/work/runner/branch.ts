@@ -2,11 +2,13 @@
 
 import { join } from "node:path";
 import type { WorkItem } from "#src/domain/work/item.ts";
+import { someOf } from "#src/lib/wording.ts";
 import { commitFiles, prepareWorktree, rebase, type Start } from "../git/index.ts";
 import { Git } from "../git/run.ts";
 import { documentPath } from "../items/documents.ts";
 import { folderOf } from "../items/folders.ts";
 import type { Work } from "../work.ts";
+import { modifiedFiles, noteByProducts, restoreLockFiles } from "./by-products.ts";
 import { repoOf, runCommand, stopForUnset } from "./commands.ts";
 import { type Ended, stopped } from "./result.ts";
 import type { Round } from "./worker-context.ts";
@@ -50,13 +52,19 @@ export async function runSetup(round: Round): Promise<Ended> {
   const repo = repoOf(round);
   const { setup_command } = repo;
   if (setup_command === null) return { found, end: stopForUnset(round, repo, "setup") };
+  const concerns = warning ? [warning] : [];
   if (setup_command) {
     await work.items.change(item.id, { type: "found", found });
+    const modified = await modifiedFiles(checkout);
     const outcome = await runCommand(round, setup_command);
+    await noteByProducts(work, item, round.worker);
+    const changed = await restoreLockFiles(checkout, modified);
+    if (changed.length > 0)
+      concerns.push(`the setup changed tracked files, which go on the branch: ${someOf(changed)}`);
     if (outcome.status === "failed") return { end: stopped(round, "config", outcome.summary ?? "", outcome.evidence) };
     if (outcome.status !== "done") return { end: outcome };
   }
-  return { found, end: { status: "done", concerns: warning ? [warning] : undefined } };
+  return { found, end: { status: "done", concerns: concerns.length > 0 ? concerns : undefined } };
 }
 
 export async function runRebase(round: Round): Promise<Ended> {

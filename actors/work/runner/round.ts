@@ -12,7 +12,7 @@ import { isReadOnly, taskAt } from "../chains/paths.ts";
 import { currentNode } from "../engine/draft.ts";
 import type { RoundEnd } from "../engine/inputs.ts";
 import { runForgeTask } from "../forge/tasks.ts";
-import { commitLeftovers, stateOf, writableFolders } from "../git/index.ts";
+import { type Checkout, commitLeftovers, stateOf, writableFolders } from "../git/index.ts";
 import { indexApproved } from "../handlers/gates.ts";
 import type { LiveUpdate } from "../harnesses/harness.ts";
 import { documentOf, documentPath, isPlainFile } from "../items/documents.ts";
@@ -23,6 +23,7 @@ import { indexWrites } from "../search/seams.ts";
 import type { Work } from "../work.ts";
 import { runAgent } from "./agent.ts";
 import { runRebase, runSetup, startOf } from "./branch.ts";
+import { noteByProducts } from "./by-products.ts";
 import { runSubprocess, runTests } from "./commands.ts";
 import { type Ended, stopped } from "./result.ts";
 import { contextOf, type Round } from "./worker-context.ts";
@@ -50,16 +51,25 @@ async function perform(round: Round, task: Task | undefined): Promise<Ended> {
   return task.ref === "wakeful.mr_rebase" ? runRebase(round) : { end: await runTests(round) };
 }
 
+async function performAndLook(round: Round, task: Task | undefined): Promise<Ended> {
+  const ended = await perform(round, task);
+  await noteByProducts(round.work, round.item, round.worker);
+  return ended;
+}
+
+/** With the by-products that are known by now. */
+const checkoutNow = async ({ work, item }: Round): Promise<Checkout> => work.checkoutOf(await work.items.get(item.id));
+
 async function performReadOnly(round: Round, task: Task | undefined): Promise<Ended> {
-  const checkout = round.work.checkoutOf(round.item);
   let before = round.worker.memo.fingerprint;
   if (!before) {
     // This may be the last task, and then nothing else would commit what it is about to check.
     await catchUpWithWorktree(round.work, round.item, "Changed by hand");
-    before = (await stateOf(checkout)).fingerprint;
+    before = (await stateOf(await checkoutNow(round))).fingerprint;
     await round.record({ memo: { fingerprint: before } });
   }
-  const ended = await perform(round, task);
+  const ended = await performAndLook(round, task);
+  const checkout = await checkoutNow(round);
   const after = await stateOf(checkout);
   if (after.fingerprint === before) return ended;
   const reason = `the worktree changed under this read_only task; keep or undo that in ${checkout.path}, and retry`;
@@ -77,15 +87,15 @@ function commitMessage({ item, worker }: Round, task: Task | undefined, end: Rou
 }
 
 async function performAndCommit(round: Round, task: Task | undefined): Promise<Ended> {
-  const { work, item, worker } = round;
+  const { item, worker } = round;
   const others = performing.get(item.id) ?? new Set();
   performing.set(item.id, others.add(worker.id));
-  const { end, found = {} } = await perform(round, task).finally(() => {
+  const { end, found = {} } = await performAndLook(round, task).finally(() => {
     others.delete(worker.id);
     if (others.size === 0) performing.delete(item.id);
   });
   if (end.status === "waiting" || end.status === "rate_limited") return { end, found };
-  const checkout = work.checkoutOf(item);
+  const checkout = await checkoutNow(round);
   if (others.size === 0) Object.assign(found, await commitLeftovers(checkout, commitMessage(round, task, end)));
   if (task?.kind !== "agent" || !task.produces) return { end, found };
 

@@ -8,6 +8,7 @@ import { Waiters } from "#src/lib/waiters.ts";
 import { isChainWorker } from "../engine/workers.ts";
 import { catchUpWithWorktree } from "../items/hand-work.ts";
 import type { Work } from "../work.ts";
+import { noteByProducts } from "./by-products.ts";
 import { runRound } from "./round.ts";
 import { stopWorker } from "./worker-context.ts";
 
@@ -100,6 +101,8 @@ export class Runner {
     if (drive.running) return runRound(this.#work, item, worker, drive.running.controller.signal);
     if (!halting && item.status === "active") await this.#rests.wait(item.id, undefined, CLEAR_UP_AFTER_MS);
     await stopWorker(this.#work, item, worker);
+    // It was cut short, and its worktree may be in any state.
+    if (halting && !worker.outcome) await noteByProducts(this.#work, item, worker).catch(() => {});
     if (halting) await this.#keepLastWork(item.id, worker);
     await this.#work.items.change(item.id, { type: want === "end" ? "worker_gone" : "worker_halted", worker_id });
   }

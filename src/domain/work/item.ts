@@ -187,6 +187,8 @@ export interface WorkItem {
   merged_sha?: string;
   /** A sentence for each submodule that stands at a commit which no remote has. */
   unpushed?: string[];
+  /** What the repo's setup and tests left in the worktree, which stays off the branch. A folder ends in a slash. */
+  by_products?: string[];
   /** The head when a gate was last approved. */
   approved_sha?: string;
   /** An approval of changed code, which holds once the tests have passed on that same commit. */

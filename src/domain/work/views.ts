@@ -87,6 +87,8 @@ export interface Merged {
   base_branch: string;
   commit: string;
   branch_kept: boolean;
+  /** What the repo's setup and tests left in the worktree. */
+  by_products?: string[];
   /** The folder with the worktree's files that the base branch does not hold. */
   kept_in?: string;
 }

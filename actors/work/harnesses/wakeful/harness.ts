@@ -8,7 +8,7 @@ import { isRefusal } from "#src/lib/errors.ts";
 import { type Caller, sessionOwner } from "#src/runtime/protocol/callers.ts";
 import type { AgentEnd, Harness, Launch, WorkerContext } from "../harness.ts";
 import { briefOf } from "./brief.ts";
-import { filesRead } from "./files-read.ts";
+import { filesSeen } from "./files-seen.ts";
 
 /** A shorter wait is left to the session, which keeps its slot and retries by itself. */
 const MIN_PARKED_MS = 60_000;
@@ -107,9 +107,9 @@ export const wakefulHarness: Harness = {
       end = await follow(launch, session);
     }
     if (end.kind !== "finished") return end;
-    const [running, files_read] = await Promise.all([
+    const [running, { read: files_read }] = await Promise.all([
       launch.runtime.call("shell_running", {}, { caller: asSession(launch, session) }),
-      filesRead(launch, session),
+      filesSeen(launch, session),
     ]);
     launch.finalUpdate.quiet &&= running.length === 0;
     return { ...end, files_read };

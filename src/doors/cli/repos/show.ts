@@ -64,7 +64,9 @@ export function showVerification({ runs, leftovers, needs_no_setup }: Verificati
   );
   if (needs_no_setup) lines.push("The tests need no setup, so items will run none.");
   if (leftovers.length > 0) {
-    lines.push(style("yellow", `An item would commit these, so add them to .gitignore: ${leftovers.join(", ")}`));
+    lines.push(
+      `They leave files that git does not ignore, which items keep off their branches: ${leftovers.join(", ")}`,
+    );
   }
   return lines.join("\n");
 }

@@ -1,6 +1,6 @@
 import { ATTACHMENT_KINDS, type AttachmentKind, shortId } from "#src/domain/work/item.ts";
 import { Refusal } from "#src/lib/errors.ts";
-import { oneLine, plural } from "#src/lib/wording.ts";
+import { oneLine, plural, someOf } from "#src/lib/wording.ts";
 import { type Verb, verb } from "../verb.ts";
 import { dollarsFlag, nodeOverrideFlag, policyFlag, skipNodesFlag, steerTaskFlag } from "./flags.ts";
 import { showBriefly, showFiled } from "./show.ts";
@@ -207,8 +207,9 @@ const tidying: Verb[] = [
     operation: "merge_work_item",
     flags: { "--squash": "squash" },
     example: "item merge 3f2a --squash",
-    show: ({ id, base_branch, commit, branch_kept, kept_in }) =>
+    show: ({ id, base_branch, commit, branch_kept, kept_in, by_products = [] }) =>
       `Merged ${shortId(id)} into ${base_branch} as ${shortId(commit)}.${branch_kept ? " Its branch was kept." : ""}` +
+      (by_products.length > 0 ? `\nLeft out, as made by the setup, tests or a build: ${someOf(by_products)}` : "") +
       (kept_in ? `\nFiles that ${base_branch} does not hold are kept in ${kept_in}` : ""),
   }),
   verb<"abandon_work_item", { yes?: boolean }>({
