@@ -75,7 +75,9 @@ test.concurrent("one is taken in once an agent writes it, or the person adds it"
 });
 
 test.concurrent("tests that are cut short, read_only or in a submodule leave nothing on the branch either", async () => {
-  const repo = connect({ "test.sh": "echo x > lib/out; test -e $SCRATCH_ROOT/go || { touch first; sleep 600; }; echo x > second" });
+  const repo = connect({
+    "test.sh": "echo x > lib/out; test -e $SCRATCH_ROOT/go || { touch first; sleep 600; }; echo x > second",
+  });
   git(repo, "-c", "protocol.file.allow=always", "submodule", "add", "--quiet", makeRepo(`${repo}-lib`), "lib");
   commit(repo, {});
   const item = await file([exec("build", shell("t", "echo new > code.txt")), { ...TESTS, read_only: true }], { repo });

@@ -1,18 +1,23 @@
 // A worker that behaves as a real one does, on the default chain and with default settings.
+import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { bubblewrap } from "#src/domain/sandbox/confine.ts";
 import { containmentFault } from "#src/domain/sandbox/contained.ts";
 import { git, makeRepo } from "../support/git.js";
 import { agentScratch } from "../support/sessions.ts";
+import { CLI } from "../support/wakeful.ts";
 import {
   agent,
   call,
   exec,
   fileOn,
   inTurn,
+  reach,
   report,
   settle,
   taskOf,
@@ -114,3 +119,31 @@ test("in mode edit, the rules that connect proposes hold once the person has acc
   expect((await settle(wakeful, await fileOn(wakeful, [exec("n", agent("t"))]))).status).toBe("completed");
   expect(model.requests[1].results[0].text).toContain("exited 0");
 });
+
+test.skipIf(containmentFault())(
+  "where no sandbox can start, workers run in mode edit and the doctor says why",
+  async () => {
+    const script = (request) =>
+      inTurn(request, [call("write", { path: "a", content: "" }), bash("node -e 1"), report()]);
+    const { wakeful } = await withAgent(script);
+    // Wakeful sees a bubblewrap that fails as it does on a stock Ubuntu 24.04.
+    const failing = wakeful.write(
+      "../failing",
+      "#!/bin/sh\necho 'setting up uid map: Permission denied' >&2; exit 1",
+      0o755,
+    );
+    const masked = ["--dev-bind", "/", "/", "--ro-bind", failing, bubblewrap(), process.execPath, CLI];
+    const run = (...args) =>
+      promisify(execFile)(bubblewrap(), [...masked, ...args], { env: wakeful.env, cwd: wakeful.project });
+    await run("daemon", "start");
+
+    const id = await fileOn(wakeful, [exec("n", agent("t"))]);
+    const { workers } = await reach(wakeful, id, ({ next_command }) => next_command);
+    expect((await wakeful.call("session_show", { session: workers.at(-1).session_id })).mode).toBe("edit");
+    const [{ payload }] = await wakeful.events("permissions.asked");
+    await wakeful.call("permissions_allow", { id: payload.approval_id });
+    const { branch } = await reach(wakeful, id, "completed");
+    expect(git(wakeful.project, "diff", "--name-only", "main", branch)).toBe("a");
+    expect((await run("admin", "doctor")).stdout).toMatch(/uid map: Permission denied/);
+  },
+);

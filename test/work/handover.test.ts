@@ -110,6 +110,22 @@ test("a rejected document is revised by its author, also past the limit, and nob
   await until(async () => (await item.call("show_work_item")).workers.length === 0);
 });
 
+test("a rejected document whose author's session was closed goes to a new agent, with the note", async () => {
+  const script = (request) =>
+    together(
+      bash(
+        `mkdir -p .engineering/specs; echo '# ${request.index}' > ${/to (\.engineering\S+)/.exec(request.prompt)[1]}`,
+      ),
+      report(),
+    );
+  const item = await file([exec("spec", agent("write", { produces: "spec" })), gate("agree")], { script });
+  const { workers } = await item.settle();
+  await wakeful.json(["session", "close", workers[0].session_id]);
+  await item.call("reject_gate", { note: "Be brief" });
+  expect((await item.settle()).stop_kind).toBe("gate");
+  expect(promptsOf(item, "write")[1]).toMatch(/An earlier version is there.*Be brief/s);
+});
+
 test("a report ends the turn unless the agent has something to see first", async () => {
   const script = (request) =>
     [report(), together(writeDocument(request, "# Spec"), bash("false"), report()), together(bash("true"), report())][

@@ -5,7 +5,7 @@ import { git } from "../support/git.js";
 import { connectMcp } from "../support/mcp.js";
 import { awaitFile } from "../support/sessions.ts";
 import { scratch, until } from "../support/wakeful.ts";
-import { connectProject, exec, gate, settle, shell, writeHome } from "../support/work.js";
+import { agent, connectProject, exec, gate, settle, shell, writeHome } from "../support/work.js";
 import { refusalOf, workshop } from "./support.ts";
 
 const { wakeful, file, setPolicy } = await workshop();
@@ -28,6 +28,7 @@ describe("filing", () => {
     [{ node_overrides: { spec: { attempts: 2 } } }, "node_overrides.spec.attempts"],
     [{ node_overrides: { nope: {} } }, "node_overrides"],
     [{ node_overrides: { spec: { effort: "huge" } } }, "node_overrides.spec.effort"],
+    [{ node_overrides: { verification: { model: "opus" } } }, "model"],
     [{ attachments: [{ kind: "spec", path: "../home/repos.yaml" }] }, "attachments"],
   ])("%j is refused by its field, and nothing is filed", async (filing, field) => {
     expect(await refusalOf(create(filing))).toMatch(new RegExp(`^422: ${field}: `));
@@ -62,6 +63,16 @@ describe("filing", () => {
     expect(merged.node_overrides).toEqual({ spec: { effort: "low", auto_escalate_stuck: false } });
     expect((await create({ chain: "pull-request" })).repo_warning).toContain("no origin");
     expect((await create({ title: "Flags" })).duplicate_warning).toContain(id.slice(0, 8));
+  });
+
+  test("a model that no provider could serve is refused wherever it is named, unless an outside agent gets it", async () => {
+    const nodes = (more) => [exec("n", agent("t", more))];
+    expect(await refusalOf(file(nodes({ model: "antropic/x" })))).toMatch(/^422: model: .*antropic.*\(n.main.t\)$/);
+    await file(nodes({ model: "opus", harness: "claude" }), { autostart: false });
+    const item = await file(nodes(), { autostart: false });
+    const { stderr } = await wakeful.cli(["item", "set-overrides", item.id, "--escalate-model", "opus"]);
+    expect(stderr).toContain("write it as provider/model");
+    expect(await refusalOf(item.call("set_node_overrides", { node_id: "n", model: "opus" }))).toMatch(/^422: model/);
   });
 
   test("a chain is frozen at filing", async () => {

@@ -76,6 +76,36 @@ test("a nested repository's files are on the branch, and archiving keeps its his
   expect(git(join(kept, "tool"), "show", "HEAD:t")).toBe("draft");
 });
 
+test.each(["archive", "merge", "archive, with its folder deleted,"])(
+  "%s keeps commits that only a reflog holds, and versions that are only staged",
+  async (how) => {
+    const item = await file([task(`echo x > ${how.length}.txt`)]);
+    const { worktree_path } = await item.settle();
+    for (const folder of [worktree_path, join(worktree_path, "lib")]) {
+      commit(folder, { undone: "undone\n" });
+      git(folder, "reset", "--quiet", "--hard", "HEAD~");
+    }
+    writeFiles(worktree_path, { "a.txt": "only staged\n" });
+    git(worktree_path, "add", "a.txt");
+    writeFiles(worktree_path, { "a.txt": "a\n" });
+    if (how.includes("deleted")) rmSync(worktree_path, { recursive: true });
+    const verb = how === "merge" ? ["merge", item.id, "--squash"] : ["archive", item.id, "--yes"];
+    const kept = /kept in (\S+)/.exec((await wakeful.cli(["item", ...verb])).stdout)[1];
+
+    // A clone of main has nothing of the item's to lean on.
+    const clone = join(wakeful.root, item.id);
+    git(project, "clone", "--quiet", "--no-local", "--single-branch", ".", clone);
+    git(clone, "fetch", "--quiet", join(kept, "dropped-commits.bundle"), "refs/*:refs/heads/*");
+    expect(
+      git(clone, "log", "--all", "-p")
+        .match(/^\+(undone|only staged)$/gm)
+        .sort(),
+    ).toEqual(["+only staged", "+undone"]);
+    expect(git(kept, "--git-dir=.git-modules/lib", "--work-tree=.", "log", "--reflog", "-p")).toContain("+undone");
+    expect(git(project, "log", "--all", "-p")).not.toMatch(/undone|only staged/);
+  },
+);
+
 test("files that git cannot see in a submodule stop the item, and stay", async () => {
   const item = await file([task("rm -rf lib; mkdir lib; echo mine > lib/new.txt")]);
   const { stop_reason, worktree_path } = await item.settle();

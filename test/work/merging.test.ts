@@ -89,6 +89,18 @@ test("an item is merged after the one that it builds on", async () => {
   expect([git(repo, "ls-files"), git(repo, "show", "main:a")]).toEqual(["a\nb", "newer"]);
 });
 
+test("without a squash the documents stay out of the history too, also those of an item that it builds on", async () => {
+  const repo = connect();
+  const first = await completed(repo);
+  const second = await file([task("echo newer > a")], { repo, depends_on: [first.id] });
+  await second.reach("completed");
+  const { kept_in, branch_kept } = await wakeful.json(["item", "merge", first.id]);
+  await second.call("merge_work_item");
+  expect(git(repo, "log", "--no-merges", "--topo-order", "--format=", "--name-only", "--all")).toBe("a\na\na\nb");
+  expect([branch_kept, wakeful.read(join(kept_in, first.documents.spec))]).toEqual([false, "# Zebra\n"]);
+  expect([await changed(second), git(repo, "show", "main:a")]).toEqual([["a"], "newer"]);
+});
+
 test("an item starts from origin's real default, on the remote that the branch tracks, and says so", async () => {
   const repo = connect({ origin: true });
   git(repo, "switch", "--quiet", "--create", "develop");

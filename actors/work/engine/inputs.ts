@@ -38,7 +38,8 @@ export type RoundEnd =
   | TaskOutcome
   | { status: "waiting"; reason: string }
   | { status: "rate_limited"; reason: string; until_ms: number }
-  | { status: "metered" };
+  | { status: "metered" }
+  | { status: "gone" };
 
 export type WorkerUpdate = Partial<
   Pick<Worker, "session_id" | "activity" | "memo" | "usage" | "report" | "quiet"> & { command_id: string }

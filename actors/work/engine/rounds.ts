@@ -4,14 +4,14 @@ import type { ForgeTask } from "#src/domain/work/chain.ts";
 import type { TaskOutcome, Worker } from "#src/domain/work/workers.ts";
 import { isRefusal } from "#src/lib/errors.ts";
 import { plural } from "#src/lib/wording.ts";
-import { componentAt } from "../chains/paths.ts";
+import { componentAt, taskAt } from "../chains/paths.ts";
 import { overspent } from "../policy/budget.ts";
 import { type Draft, emit, setStatus, stopItem } from "./draft.ts";
 import { afterReview, mayBeSentBack } from "./gates.ts";
 import { addConcerns, recordResult } from "./handover.ts";
 import type { InputOf, RoundEnd } from "./inputs.ts";
 import { requestStart } from "./starts.ts";
-import { announceEnd, endWorker, hold, isChainWorker, relaunch, summaryOf } from "./workers.ts";
+import { announceEnd, endWorker, hold, isChainWorker, launch, relaunch, summaryOf } from "./workers.ts";
 
 function park(worker: Worker, parked: Worker["parked"]): void {
   if (parked?.kind === "rate_limit") hold(worker);
@@ -24,10 +24,14 @@ function park(worker: Worker, parked: Worker["parked"]): void {
 function settle(draft: Draft, worker: Worker, end: RoundEnd): TaskOutcome | undefined {
   const { item, facts } = draft;
   const { path, parks } = worker;
-  if (end.status !== "waiting" && end.status !== "rate_limited" && end.status !== "metered") return end;
+  if (end.status !== "waiting" && end.status !== "rate_limited" && end.status !== "metered" && end.status !== "gone")
+    return end;
   if (worker.want !== "run") return undefined;
 
-  if (end.status === "waiting") {
+  if (end.status === "gone") {
+    endWorker(draft, worker);
+    launch(draft, worker.role, path, taskAt(item.chain, path), worker.steer);
+  } else if (end.status === "waiting") {
     const { initial_ms, max_ms } = (componentAt(item.chain, path) as ForgeTask).polling;
     const until_ms = facts.now_ms + Math.min(max_ms, initial_ms * 2 ** parks);
     park(worker, { kind: "wait", reason: end.reason, until_ms });

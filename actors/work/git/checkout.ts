@@ -139,7 +139,7 @@ export function changing<Result>(checkout: Checkout, work: (change: Change) => P
 export function writableFolders(checkout: Checkout): string[] {
   const common = commonDirectory(checkout);
   const branches = join("refs/heads", dirname(checkout.branch));
-  const shared = ["objects", branches, join("logs", branches)].map((folder) => join(common, folder));
+  const shared = ["objects", "lfs", branches, join("logs", branches)].map((folder) => join(common, folder));
   for (const folder of shared) mkdirSync(folder, { recursive: true });
   return [checkout.path, adminDirectory(checkout), ...shared];
 }

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { copyFile, lstat, mkdir, rm } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { branchRef, type Change, type Checkout, changing, lostHead, repoGit } from "./checkout.ts";
+import { keepStaged } from "./dropped.ts";
 import { identityFor } from "./identity.ts";
 import { GitError } from "./run.ts";
 import { NO_COMMIT, stage } from "./status.ts";
@@ -77,6 +78,7 @@ async function commitTree(checkout: Checkout, tree: WorkTree, change: Change, me
     );
   }
   if (!dirty) return { head_sha: status.head, unpushed };
+  if (status.hasOwnStaged) await keepStaged(git, change.tracked);
   await stage(git, { ...status, modified }, change.tracked);
   return { head_sha: await commitStaged({ ...change, git }, message), unpushed };
 }

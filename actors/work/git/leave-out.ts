@@ -1,4 +1,4 @@
-// Takes an item's documents out of the commits that are about to be pushed. They stay in the worktree, ignored.
+// Takes an item's documents out of the commits that are about to be pushed or merged.
 import { existsSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { baseRef, branchRef, type Checkout, changing, pushedRef } from "./checkout.ts";
@@ -24,11 +24,17 @@ async function copyOf(git: Git, commit: string, tree: string, parents: string[])
   return git.text(["hash-object", "-t", "commit", "-w", "--stdin"], { input });
 }
 
-/** Each line is a commit's id, tree and parents, oldest first. A commit that held only these paths is dropped. */
-async function rewrite(git: Git, lines: string[], paths: string[]): Promise<string> {
+/**
+ * Resolves to `head` as it would be had its own commits, those not in `others`, never held these paths. A commit that
+ * held nothing else is dropped. The same commits always give the same result.
+ */
+export async function historyWithout(git: Git, head: string, others: string[], paths: string[]): Promise<string> {
+  const own = ["--ignore-missing", head, "--not", ...others, "--"];
+  if (paths.length === 0 || !(await git.text(["rev-list", "-1", "--full-history", ...own, ...paths]))) return head;
+  const format = ["--reverse", "--topo-order", "--no-commit-header", "--format=%H %T %P"];
   const copies = new Map<string, string>();
-  let last = "";
-  for (const line of lines) {
+  let last = head;
+  for (const line of (await git.text(["rev-list", ...format, ...own])).split("\n")) {
     const [commit = "", oldTree = "", ...oldParents] = line.trim().split(" ");
     const parents = oldParents.map((parent) => copies.get(parent) ?? parent);
     const tree = await treeWithout(git, oldTree, paths);
@@ -50,17 +56,14 @@ async function ignore({ path: root }: Checkout, path: string): Promise<void> {
   }
 }
 
-/** Commits that origin already has are never rewritten. */
+/** They stay in the worktree, ignored. Commits that origin already has are never rewritten. */
 export async function leaveOutOfBranch(checkout: Checkout, paths: string[]): Promise<void> {
   if (paths.length === 0) return;
   await changing(checkout, async ({ git, tracked }) => {
     const published = [baseRef(checkout), pushedRef(checkout), "--remotes"];
-    const unpushed = ["--ignore-missing", branchRef(checkout), "--not", ...published, "--"];
-    if (!(await git.text(["rev-list", "-1", "--full-history", ...unpushed, ...paths]))) return;
-    const format = ["--reverse", "--topo-order", "--no-commit-header", "--format=%H %T %P"];
-    const lines = (await git.text(["rev-list", ...format, ...unpushed])).split("\n");
-    const [oldHead = ""] = (lines.at(-1) as string).split(" ");
-    const head = await rewrite(git, lines, paths);
+    const oldHead = await git.text(["rev-parse", "--verify", branchRef(checkout)]);
+    const head = await historyWithout(git, oldHead, published, paths);
+    if (head === oldHead) return;
     for (const path of paths) await ignore(checkout, path);
     await git.run(["update-index", "--force-remove", "--", ...paths], tracked);
     await git.run(["update-ref", "-m", "Leave the item's documents out", branchRef(checkout), head, oldHead], tracked);

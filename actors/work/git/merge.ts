@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { type Checkout, repoGit } from "./checkout.ts";
 import { identityFor, OUR_IDENTITY } from "./identity.ts";
-import { treeWithout } from "./leave-out.ts";
+import { historyWithout, treeWithout } from "./leave-out.ts";
 import { trackedBy } from "./repository.ts";
 import { fieldsOf, type Git, GitError } from "./run.ts";
 
@@ -13,7 +13,7 @@ export interface MergeOrder {
   head: string;
   squash: boolean;
   message: string;
-  /** Paths that stay out of the base branch. */
+  /** Paths that stay out of the base branch, and of its history. */
   leaveOut: string[];
 }
 
@@ -58,9 +58,10 @@ async function fastForward(git: Git, branch: string, commit: string): Promise<vo
 export async function mergeIntoBase(checkout: Checkout, order: MergeOrder): Promise<string> {
   const git = repoGit(checkout);
   let commit = await parentOf(git, order);
-  if (!(await git.isAncestor(order.head, commit))) {
-    const tree = await mergedTree(git, commit, order, checkout.path);
-    const parents = (order.squash ? [commit] : [commit, order.head]).flatMap((parent) => ["-p", parent]);
+  const head = order.squash ? order.head : await historyWithout(git, order.head, [commit], order.leaveOut);
+  if (!(await git.isAncestor(head, commit))) {
+    const tree = await mergedTree(git, commit, { ...order, head }, checkout.path);
+    const parents = (order.squash ? [commit] : [commit, head]).flatMap((parent) => ["-p", parent]);
     if (tree !== (await git.text(["rev-parse", `${commit}^{tree}`]))) {
       commit = await git.text(["commit-tree", ...parents, tree], { env: await identityFor(git), input: order.message });
     }

@@ -7,6 +7,7 @@ import { pointerIn } from "#src/lib/git-folders.ts";
 import { entriesOf } from "#src/lib/paths.ts";
 import { SUBMODULE_MODE } from "./blobs.ts";
 import { adminDirectory, type Checkout, repoGit } from "./checkout.ts";
+import { bundle, droppedCommits, keepStaged } from "./dropped.ts";
 import { Git } from "./run.ts";
 import { pathIn, type RawName, raw, rawFields } from "./status.ts";
 import { readWorkTree, submodulesBelow } from "./submodules.ts";
@@ -71,7 +72,7 @@ async function duplicate(from: string, to: string, name: RawName): Promise<void>
 async function holdsUnpushed(folder: string): Promise<boolean> {
   if (existsSync(join(folder, "HEAD"))) {
     const git = new Git(folder, undefined, { GIT_DIR: folder, GIT_WORK_TREE: folder, GIT_ALLOW_PROTOCOL: "none" });
-    const own = await git.ask(["rev-list", "-1", "--all", "--not", "--remotes"]);
+    const own = await git.ask(["rev-list", "-1", "--all", "--reflog", "--not", "--remotes"]);
     return own !== "" || holdsUnpushed(join(folder, "modules"));
   }
   for (const entry of entriesOf(folder)) {
@@ -89,6 +90,15 @@ async function nameDetachedHead(checkout: Checkout): Promise<void> {
   }
 }
 
+/** The index of a worktree whose folder was deleted is still there. */
+async function keepOrphanedIndex({ env }: Checkout, admin: string): Promise<void> {
+  if (!existsSync(join(admin, "index"))) return;
+  const git = new Git(admin, env, { GIT_DIR: admin, GIT_WORK_TREE: admin });
+  // In a conflict, both sides are in commits.
+  const staged = await git.ask(["diff-index", "--cached", "--name-status", "--diff-filter=AMTU", "HEAD", "--"]);
+  if (staged && !/^U/m.test(staged)) await keepStaged(git);
+}
+
 /** Resolves to the folder in which it kept something, if it did. The worktree must have nothing left to commit. */
 export async function salvage(checkout: Checkout, alsoKeep: string[] = []): Promise<string | undefined> {
   await nameDetachedHead(checkout);
@@ -98,14 +108,16 @@ export async function salvage(checkout: Checkout, alsoKeep: string[] = []): Prom
     const known = await filesInGit(checkout);
     for (const path of alsoKeep) known.delete(raw(path));
     for await (const name of uniqueFiles(checkout, known)) files.push(name);
-  }
+  } else await keepOrphanedIndex(checkout, admin);
+  const dropped = await droppedCommits(checkout);
   const keepsModules = await holdsUnpushed(join(admin, "modules"));
-  if (files.length === 0 && !keepsModules) return undefined;
+  if (files.length + dropped.length === 0 && !keepsModules) return undefined;
 
   const all = join(checkout.path, "../../kept");
   await mkdir(all, { recursive: true, mode: 0o700 });
   const kept = await mkdtemp(join(all, `${basename(checkout.branch)}-`));
   for (const name of files) await duplicate(checkout.path, kept, name);
+  if (dropped.length > 0) await bundle(checkout, dropped, join(kept, "dropped-commits.bundle"));
   if (keepsModules) await duplicate(join(admin, "modules"), join(kept, ".git-modules"), "");
   return kept;
 }

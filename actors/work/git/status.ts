@@ -26,6 +26,8 @@ export interface Status {
   /** Tracked files that differ from the index. */
   modified: RawName[];
   deleted: RawName[];
+  /** Whether the index has a version of a file that is neither in HEAD nor on disk. */
+  hasOwnStaged: boolean;
 }
 
 export async function rawFields(git: Git, args: string[], options?: GitOptions): Promise<RawName[]> {
@@ -52,6 +54,7 @@ export async function statusOf(
     leftOut,
     modified: after(/^(1 .[^.D] (\S+ ){6}|u (\S+ ){9})/),
     deleted: after(/^1 .D (\S+ ){6}/),
+    hasOwnStaged: entries.some((entry) => /^1 [AMT][^.] N/.test(entry)),
   };
 }
 

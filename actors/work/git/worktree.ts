@@ -82,7 +82,7 @@ export function prepareWorktree(checkout: Checkout, start: Start): Promise<Prepa
       }
       requireNotMoved(checkout);
       const kept = await salvage(checkout);
-      if (kept) warnings.push(`commits of the deleted worktree's submodules are kept in ${kept}`);
+      if (kept) warnings.push(`what only the deleted worktree's git folder held is kept in ${kept}`);
     }
     await erase(checkout);
     const add = ["worktree", "add", "--quiet", "--no-checkout", "--lock", `--reason=${HALF_MADE}`, path, branch];

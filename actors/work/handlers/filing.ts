@@ -22,6 +22,7 @@ import { folderOf, worktreeOf } from "../items/folders.ts";
 import { authorOf, requireReviewer } from "../items/rights.ts";
 import { checkPolicy, parseField, raisedCap } from "../policy/check.ts";
 import { loadPolicy } from "../policy/file.ts";
+import { checkModels } from "../policy/models.ts";
 import { layerSchema, nodeOverridesSchema, overrideSchema } from "../policy/schema.ts";
 import { repoAround } from "../repos/registry.ts";
 import { repoWarning } from "../repos/scopes.ts";
@@ -154,6 +155,7 @@ async function file(work: Work, filing: Filing, call: Call): Promise<Filed> {
   const sources = await sourcesFor(filing, repo, call.caller);
   const item = await draftItem(work, filing, repo, sources, call);
   checkPolicy(item, harnessNames(runtime.home));
+  await checkModels(runtime, item);
   requireFilingRights(item, filing, call.caller);
   const repo_warning = await warningFor(repo, item.chain);
   const twin = await runtime.query("work.open_with_title", { repo: item.repo, title: item.title });

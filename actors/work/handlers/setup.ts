@@ -11,12 +11,15 @@ import { findAttachment, storeAttachments } from "../items/attachments.ts";
 import { folderOf } from "../items/folders.ts";
 import { requireReviewer } from "../items/rights.ts";
 import { checkNodeOverride, checkPolicy, parseField } from "../policy/check.ts";
+import { checkModels } from "../policy/models.ts";
 import { overrideSchema } from "../policy/schema.ts";
 import type { Work } from "../work.ts";
 import { chainNamed } from "./filing.ts";
 import type { WorkHandlers } from "./types.ts";
 
 type Setters = "set_chain" | "set_attachments" | "set_agent_overrides" | "set_node_overrides" | "set_work_item_policy";
+
+const NAME_MODELS = ["chain", "agent_overrides", "node_overrides"];
 
 function requireUnstarted({ current_node_id }: WorkItem, what: string): void {
   if (current_node_id !== null) {
@@ -45,7 +48,9 @@ export function setupHandlers(work: Work): WorkHandlers<Setters> {
       opened.id,
       async (item) => {
         requireStatus(item, tool);
-        return { type: "edit", field, changes: await changesTo(item) };
+        const changes = await changesTo(item);
+        if (NAME_MODELS.includes(field)) await checkModels(work.runtime, { ...item, ...changes }, item);
+        return { type: "edit", field, changes };
       },
       { call, answer: (item) => ({ id: item.id, ...answer(item) }) },
     );

@@ -58,6 +58,8 @@ export type AgentEnd =
   /** The runner reads the result, and fails the task if there is none. */
   | { kind: "finished"; last_text: string; files_read?: string[] }
   | { kind: "rate_limited"; until_ms: number; reason: string }
+  /** The conversation of its earlier rounds was closed, so the task needs a new agent. */
+  | { kind: "gone" }
   /** `work_meter` refused its next request. */
   | { kind: "metered" }
   | { kind: "stopped"; stop: "config" | "infra"; reason: string };

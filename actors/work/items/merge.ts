@@ -46,6 +46,18 @@ async function requireDependenciesMerged(work: Work, item: WorkItem, checkout: C
   }
 }
 
+/** Its own, and those that it has from items which it builds on and which were merged without them. */
+async function documentsOf(work: Work, item: WorkItem): Promise<string[]> {
+  const paths = Object.values(item.documents);
+  const ids = new Set(item.depends_on);
+  for (const id of ids) {
+    const { repo, merged_sha, documents, depends_on } = await work.items.get(id);
+    if (repo === item.repo && merged_sha) paths.push(...Object.values(documents));
+    for (const earlier of depends_on) ids.add(earlier);
+  }
+  return paths;
+}
+
 /** The commit of an earlier merge, unless the person has since taken it off the base branch. */
 async function earlierMerge({ merged_sha, base_branch }: WorkItem, checkout: Checkout): Promise<string | undefined> {
   if (!merged_sha) return undefined;
@@ -66,14 +78,14 @@ async function merge(work: Work, item: WorkItem, checkout: Checkout, squash: boo
   await requireDependenciesMerged(work, item, checkout);
   const head = await headToMerge(item, checkout);
   const base = await ownBase(repoGit(checkout), item, head);
-  const leaveOut = findRepo(work.runtime.home, item.repo)?.keep_documents ? [] : Object.values(item.documents);
+  const leaveOut = findRepo(work.runtime.home, item.repo)?.keep_documents ? [] : await documentsOf(work, item);
   const message = await messageFor(work, item);
   const commit = earlier ?? (await mergeIntoBase(checkout, { base_branch, base, head, squash, message, leaveOut }));
   await work.items.change(id, { type: "found", found: { merged_sha: commit, own_base: base } });
 
-  // After a squash the branch has the only copy of the documents, unless they can be taken from the worktree.
-  const mayGo = !squash || leaveOut.length === 0 || existsSync(checkout.path);
-  const merged = !earlier && mayGo ? { head, keep: squash ? leaveOut : [] } : undefined;
+  // The branch has the only copy of the documents, unless they can be taken from the worktree.
+  const mayGo = leaveOut.length === 0 || existsSync(checkout.path);
+  const merged = !earlier && mayGo ? { head, keep: leaveOut } : undefined;
   const removed = await removeWorktree(checkout, merged).catch((error) => {
     throw new Refusal(409, `it is merged into ${base_branch}, but its worktree stays: ${messageOf(error)}`);
   });

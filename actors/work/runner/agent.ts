@@ -77,6 +77,7 @@ export async function runAgent(round: Round, task: AgentTask | undefined): Promi
     owesResult: () => needsReport && !hasReported(),
   });
   if (end.kind === "rate_limited") return { status: "rate_limited", reason: end.reason, until_ms: end.until_ms };
+  if (end.kind === "gone") return { status: "gone" };
   if (end.kind === "stopped") return stopped(round, end.stop, end.reason);
 
   // An agent that has reported is finished, even if its cap left it no last word.

@@ -95,11 +95,21 @@ async function stop(operation: "session_interrupt" | "session_close", context: W
   }
 }
 
+async function isGone({ runtime, caller }: Launch, session: string): Promise<boolean> {
+  try {
+    return (await runtime.call("session_show", { session }, { caller })).status === "closed";
+  } catch (error) {
+    if (isRefusal(error) && error.code === 404) return true;
+    throw error;
+  }
+}
+
 export const wakefulHarness: Harness = {
   reports: "tool",
   async run(launch) {
     const session = await open(launch);
     const { round, memo } = launch.worker;
+    if (round > 0 && memo.prompt !== round && (await isGone(launch, session))) return { kind: "gone" };
     if (round > 0) await say(launch, session, "prompt", "prompt" in memo ? launch.followUp : launch.prompt);
     let end = await follow(launch, session);
     if (end.kind === "finished" && launch.owesResult()) {

@@ -210,7 +210,7 @@ const tidying: Verb[] = [
     show: ({ id, base_branch, commit, branch_kept, kept_in, by_products = [] }) =>
       `Merged ${shortId(id)} into ${base_branch} as ${shortId(commit)}.${branch_kept ? " Its branch was kept." : ""}` +
       (by_products.length > 0 ? `\nLeft out, as made by the setup, tests or a build: ${someOf(by_products)}` : "") +
-      (kept_in ? `\nFiles that ${base_branch} does not hold are kept in ${kept_in}` : ""),
+      (kept_in ? `\nWhat ${base_branch} does not hold is kept in ${kept_in}` : ""),
   }),
   verb<"abandon_work_item", { yes?: boolean }>({
     ...onItem,
@@ -242,7 +242,7 @@ const tidying: Verb[] = [
     show: ({ id, archived, worktree_path, branch_kept, kept_in }) =>
       archived
         ? `Archived ${shortId(id)}.${branch_kept ? " Its branch holds commits that are nowhere else, and was kept." : ""}` +
-          (kept_in ? `\nFiles that no commit holds are kept in ${kept_in}` : "")
+          (kept_in ? `\nWhat no branch holds is kept in ${kept_in}` : "")
         : `Would archive ${shortId(id)}${worktree_path ? ` and remove ${worktree_path}` : ""}. Its branch stays if it ` +
           "holds commits that are nowhere else. Add --yes to do it.",
   }),
