@@ -2,8 +2,8 @@
 import { redact, secretsInVariables } from "#src/domain/secrets/masking.ts";
 import { oneLine } from "#src/lib/wording.ts";
 import type { Checkout } from "../git/checkout.ts";
-import { endGroupAfter } from "../git/deadline.ts";
 import { withoutKeys } from "../git/keys.ts";
+import { runProgram } from "../git/program.ts";
 
 const TIMEOUT_MS = 120_000;
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
@@ -34,33 +34,29 @@ export class ForgeError extends Error {
 /** Runs `gh api` in the user's checkout, where no worker can have changed what gh reads. Resolves to the answer. */
 export async function gh(checkout: Checkout, host: string | undefined, args: string[], input = ""): Promise<string> {
   const { repo, env } = checkout;
-  const { execa } = await import("execa");
-  const child = execa("gh", ["api", ...args, ...(host ? [`--hostname=${host}`] : [])], {
-    cwd: repo,
-    env: { ...(await withoutKeys(env ?? process.env, repo)), ...UNATTENDED },
-    extendEnv: false,
-    detached: true,
-    input,
-    timeout: TIMEOUT_MS,
-    maxBuffer: MAX_OUTPUT_BYTES,
-    reject: false,
-  });
-  endGroupAfter(child, TIMEOUT_MS);
-  const result = await child;
-  if (!result.failed) return result.stdout;
+  const { code, stdout, stderr, fault } = await runProgram(
+    "gh",
+    ["api", ...args, ...(host ? [`--hostname=${host}`] : [])],
+    {
+      cwd: repo,
+      env: { ...(await withoutKeys(env ?? process.env, repo)), ...UNATTENDED },
+      input,
+      timeoutMs: TIMEOUT_MS,
+      maxBytes: MAX_OUTPUT_BYTES,
+    },
+  );
+  if (code === 0) return stdout.toString().replace(/\r?\n$/, "");
   // A new gh prints a log with colours only by this flag, and an old one refuses the flag.
-  if (result.stderr.includes(WITH_ESCAPES) && !args.includes(WITH_ESCAPES)) {
+  if (stderr.includes(WITH_ESCAPES) && !args.includes(WITH_ESCAPES)) {
     return gh(checkout, host, [...args, WITH_ESCAPES], input);
   }
-  if (result.code === "ENOENT") throw new ForgeError("config", "gh is not on PATH; install the GitHub CLI, then retry");
-  if (result.exitCode === EXIT_NEEDS_LOGIN || /\bHTTP 401\b/.test(result.stderr)) {
+  if (fault === "was not found")
+    throw new ForgeError("config", "gh is not on PATH; install the GitHub CLI, then retry");
+  if (code === EXIT_NEEDS_LOGIN || /\bHTTP 401\b/.test(stderr)) {
     throw new ForgeError("config", `gh is not logged in${host ? ` to ${host}` : ""}; run gh auth login, then retry`);
   }
-  const said = result.timedOut
-    ? "it timed out"
-    : oneLine(
-        redact(result.stderr || (result.originalMessage ?? ""), secretsInVariables(env ?? process.env)),
-        MAX_COMPLAINT_CHARS,
-      );
-  throw new ForgeError("infra", `gh api ${args[0]} failed: ${said || `exit code ${result.exitCode}`}`);
+  const said = fault
+    ? `it ${fault}`
+    : oneLine(redact(stderr, secretsInVariables(env ?? process.env)), MAX_COMPLAINT_CHARS);
+  throw new ForgeError("infra", `gh api ${args[0]} failed: ${said || `exit code ${code}`}`);
 }

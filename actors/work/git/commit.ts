@@ -15,6 +15,7 @@ export function isRebasing(gitDirectory: string): boolean {
 /** Makes the branch again if it was deleted from under its worktree. */
 export async function restoreBranch(checkout: Checkout): Promise<void> {
   const git = repoGit(checkout);
+  if (!checkout.recorded) return;
   const head = (await git.commitOf(branchRef(checkout))) ? undefined : await lostHead(checkout);
   if (head) await git.run(["update-ref", branchRef(checkout), head, ""]);
 }

@@ -2,11 +2,13 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { redact, secretsInVariables } from "#src/domain/secrets/masking.ts";
+import { BoundedMap } from "#src/lib/bounded-map.ts";
 import type { Environment } from "#src/runtime/protocol/callers.ts";
-import { endGroupAfter } from "./deadline.ts";
 import { withoutKeys } from "./keys.ts";
+import { runProgram } from "./program.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
+const MAX_REMEMBERED = 1000;
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 
 /** Settings that would run a program, prompt, linger or change what git prints. */
@@ -39,6 +41,11 @@ const UNATTENDED: Environment = {
 /** A caller inside a git hook has these set, and they would point us at its repository, index or dates. */
 const REDIRECTING =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|NAMESPACE|PREFIX|DIFF_OPTS|\w+_PATHSPECS|\w+_DATE)$/;
+
+const OBJECT_ID = /^[0-9a-f]{40,64}$/;
+/** What is true of objects, by their ids, never changes. */
+const knownAncestors = new BoundedMap<string, true>(MAX_REMEMBERED);
+const knownTrees = new BoundedMap<string, string>(MAX_REMEMBERED);
 
 export class GitError extends Error {
   override readonly name = "GitError";
@@ -80,37 +87,20 @@ export class Git {
   }
 
   async attempt(args: string[], options: GitOptions = {}): Promise<GitResult> {
-    const { execa } = await import("execa");
     const settings = Object.entries({ ...SETTINGS, ...options.settings });
     const flags = ["-C", this.directory, ...settings.flatMap(([key, value]) => ["-c", `${key}=${value}`])];
-    const timeout = options.timeoutMs ?? TIMEOUT_MS;
-    const child = execa("git", [...flags, ...args], {
+    const { code, stdout, stderr, fault } = await runProgram("git", [...flags, ...args], {
       cwd: "/",
       env: { ...(await withoutKeys(this.#env, this.directory)), ...options.env },
-      extendEnv: false,
-      // A session of its own has no terminal on which ssh could ask for a passphrase.
-      detached: true,
-      ...(options.input === undefined ? { stdin: "ignore" } : { input: options.input }),
-      encoding: "buffer",
-      stripFinalNewline: false,
-      maxBuffer: { stdout: options.keepBytes ?? MAX_OUTPUT_BYTES },
-      timeout,
-      reject: false,
+      input: options.input,
+      timeoutMs: options.timeoutMs ?? TIMEOUT_MS,
+      maxBytes: options.keepBytes ?? MAX_OUTPUT_BYTES,
+      onSpawn: options.onSpawn,
     });
-    endGroupAfter(child, timeout);
-    if (child.pid) options.onSpawn?.(child.pid);
-    const { stdout = new Uint8Array(), stderr, exitCode, failed, isMaxBuffer, timedOut, originalMessage } = await child;
-    const cut = isMaxBuffer && options.keepBytes !== undefined;
-    const said = timedOut
-      ? "it took too long"
-      : redact(new TextDecoder().decode(stderr).trim(), secretsInVariables(this.#env));
-    return {
-      ok: !failed || cut,
-      code: exitCode,
-      bytes: Buffer.from(stdout.buffer, stdout.byteOffset, stdout.byteLength),
-      cut,
-      complaint: `git ${args[0]} failed in ${this.directory}: ${said || originalMessage || `exit code ${exitCode}`}`,
-    };
+    const cut = fault === "printed too much" && options.keepBytes !== undefined;
+    const said = fault ? `it ${fault}` : stderr && redact(stderr, secretsInVariables(this.#env));
+    const complaint = `git ${args[0]} failed in ${this.directory}: ${said || (code ? `exit code ${code}` : "it was killed")}`;
+    return { ok: code === 0 || cut, code, bytes: stdout, cut, complaint };
   }
 
   async run(args: string[], options?: GitOptions): Promise<GitResult> {
@@ -141,7 +131,17 @@ export class Git {
   }
 
   async isAncestor(older: string, newer: string): Promise<boolean> {
-    return older === newer || (await this.ask(["merge-base", "--is-ancestor", older, newer])) !== undefined;
+    const key = `${this.directory} ${older} ${newer}`;
+    if (older === newer || knownAncestors.get(key)) return true;
+    if ((await this.ask(["merge-base", "--is-ancestor", older, newer])) === undefined) return false;
+    if (OBJECT_ID.test(older) && OBJECT_ID.test(newer)) knownAncestors.set(key, true);
+    return true;
+  }
+
+  async treeOf(id: string): Promise<string> {
+    const tree = knownTrees.get(id) ?? (await this.text(["rev-parse", `${id}^{tree}`]));
+    if (OBJECT_ID.test(id)) knownTrees.set(id, tree);
+    return tree;
   }
 }
 

@@ -6,7 +6,7 @@ import { branchRef, type Checkout } from "./checkout.ts";
 import { expandSubmodules } from "./expand.ts";
 import { OUR_IDENTITY } from "./identity.ts";
 import { withScratchIndex } from "./run.ts";
-import { readable, stage, updateIndex } from "./status.ts";
+import { NO_COMMIT, readable, stage, updateIndex } from "./status.ts";
 import { keepCommit, readWorkTree, type WorkTree } from "./submodules.ts";
 
 /** With this, the same files always give the same commit. */
@@ -15,6 +15,8 @@ const TIMELESS = { ...OUR_IDENTITY, GIT_AUTHOR_DATE: "@0 +0000", GIT_COMMITTER_D
 export interface State {
   head: string;
   dirty: boolean;
+  /** On its branch, with nothing to commit and no submodule to look after. */
+  settled: boolean;
   /** The files as they are now, untracked ones included. It is the head itself where nothing is uncommitted. */
   tree: string;
   untracked: string[];
@@ -56,6 +58,7 @@ export async function stateOf(checkout: Checkout): Promise<State> {
   return {
     head,
     dirty,
+    settled: !dirty && head !== NO_COMMIT && status.branch === checkout.branch && workTree.submodules.size === 0,
     tree,
     untracked: status.untracked.map(readable),
     fingerprint: dirty ? `${head}+${tree}` : head,

@@ -1,5 +1,5 @@
 // The submodules in a worktree, and a store for their commits that outlives it.
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { gitFoldersOf } from "#src/lib/git-folders.ts";
 import { entriesOf, isWithin, physicalPath } from "#src/lib/paths.ts";
@@ -55,13 +55,20 @@ async function enter(checkout: Checkout, path: string): Promise<Pick<WorkTree, "
   return { git: new Git(path, checkout.env, { ...pinned, ...settings }), gitDirectory: folders.own };
 }
 
+/** An index has each entry's mode as four bytes. Looking for a submodule's spares most repositories a run of git. */
+function mayHaveSubmodules(gitDirectory: string): boolean {
+  const names = entriesOf(gitDirectory).map(({ name }) => name);
+  if (!names.includes("index") || names.some((name) => name.startsWith("sharedindex."))) return true;
+  return readFileSync(join(gitDirectory, "index")).includes("0000e000", 0, "hex");
+}
+
 async function read(checkout: Checkout, tree: Pick<WorkTree, "git" | "gitDirectory" | "base">): Promise<WorkTree> {
   const { git, base } = tree;
   const [find, folder] = [entryFinder(checkout.byProducts), relative(checkout.path, git.directory)];
   const entryOf = (name: RawName): string | undefined => find(join(folder, readable(name)));
   const [status, entries] = await Promise.all([
     statusOf(git, {}, entryOf),
-    rawFields(git, ["ls-files", "-z", "--stage"]),
+    mayHaveSubmodules(tree.gitDirectory) ? rawFields(git, ["ls-files", "-z", "--stage"]) : [],
   ]);
   const submodules = new Map<RawName, WorkTree>();
   for (const entry of entries.filter((each) => each.startsWith(SUBMODULE_MODE))) {

@@ -81,7 +81,7 @@ export function prepareWorktree(checkout: Checkout, start: Start): Promise<Prepa
         throw new GitError(`${path} has files, but is no longer a worktree of ${repo}; move it away, then retry`);
       }
       requireNotMoved(checkout);
-      const kept = await salvage(checkout);
+      const kept = existsSync(adminDirectory(checkout)) && (await salvage(checkout));
       if (kept) warnings.push(`what only the deleted worktree's git folder held is kept in ${kept}`);
     }
     await erase(checkout);

@@ -11,6 +11,7 @@ import { catchUpWithWorktree, refuseUncommittable, restoreWorktree } from "../it
 import type { Extras } from "../items/items.ts";
 import { loadPolicy } from "../policy/file.ts";
 import { changedSince, filesBetween, requireShown } from "../review/shown.ts";
+import { latestOf } from "../review/targets.ts";
 import { indexWrites } from "../search/seams.ts";
 import type { Work } from "../work.ts";
 import type { WorkHandlers } from "./types.ts";
@@ -31,10 +32,11 @@ function onOpening(seen: WorkItem, input: Input): (item: WorkItem) => Input {
 }
 
 /** Commits the files that the caller saw. Resolves to whether their code differs from what the last node left. */
-async function commitApproved(work: Work, item: WorkItem, claim: Parameters<typeof requireShown>[2]): Promise<boolean> {
+async function commitApproved(work: Work, item: WorkItem, claim: Parameters<typeof requireShown>[3]): Promise<boolean> {
   const checkout = work.checkoutOf(item);
-  const approved = await requireShown(item, checkout, claim);
-  await catchUpWithWorktree(work, item, "Changed by hand");
+  const latest = await latestOf(item, checkout);
+  const approved = await requireShown(item, checkout, latest, claim);
+  if (!latest.settled || latest.sha !== item.head_sha) await catchUpWithWorktree(work, item, "Changed by hand");
   const committed = (await work.items.get(item.id)).head_sha as string;
   const meanwhile = await filesBetween(item, checkout, approved, committed);
   if (meanwhile.length > 0) throw changedSince(item, meanwhile);

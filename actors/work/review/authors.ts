@@ -16,9 +16,10 @@ async function filesOfRun(checkout: Checkout, base: string, start: string, end: 
   let files = remembered.get(key);
   if (!files) {
     const git = repoGit(checkout);
-    const rebased = !(await git.isAncestor(start, end));
-    const [from, to] = rebased ? [await onBase(git, base, start), await onBase(git, base, end)] : [start, end];
-    files = await changedFiles(checkout, from, to);
+    const [inLine, direct] = await Promise.all([git.isAncestor(start, end), changedFiles(checkout, start, end)]);
+    files = inLine
+      ? direct
+      : await changedFiles(checkout, await onBase(git, base, start), await onBase(git, base, end));
     remembered.set(key, files);
   }
   return files;

@@ -11,7 +11,7 @@ import { changesIn, namesOf, patchOf, type Span } from "../git/diff.ts";
 import { expandSubmodules } from "../git/expand.ts";
 import type { Git } from "../git/run.ts";
 import { authorsOf } from "./authors.ts";
-import { baseOf, checkTarget, digestOf, versionOf } from "./targets.ts";
+import { baseOf, checkTarget, digestOf, latestOf, versionOf, withOwnBase } from "./targets.ts";
 
 type Request = Parsed<"compare_changes">;
 
@@ -44,7 +44,7 @@ async function diffOf(git: Git, span: Span, only?: ChangedFile[]): Promise<Pick<
 
 export async function compare(
   runtime: Runtime,
-  item: WorkItem,
+  stored: WorkItem,
   checkout: Checkout,
   request: Request,
   secrets: string[],
@@ -52,11 +52,16 @@ export async function compare(
   const { from_, to: to_, ignore_whitespace } = request;
   checkTarget("from_", from_);
   checkTarget("to", to_);
-  const nodes = nodesNamed(item, request.nodes);
+  const nodes = nodesNamed(stored, request.nodes);
+  baseOf(stored);
+  const [item, latest] = await Promise.all([
+    withOwnBase(stored, checkout),
+    to_ === "latest" ? latestOf(stored, checkout) : undefined,
+  ]);
   const base = baseOf(item);
   const [from, to] = await Promise.all([
     versionOf(runtime, item, checkout, from_),
-    versionOf(runtime, item, checkout, to_),
+    latest ?? versionOf(runtime, item, checkout, to_),
   ]);
   const { git, span } = await expandSubmodules(checkout, {
     from: from.tree,

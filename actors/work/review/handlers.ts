@@ -99,11 +99,9 @@ export function reviewHandlers(work: Work): WorkHandlers<Names> {
       const item = await work.open("compare_changes", request.work_item_id, call);
       const checkout = work.checkoutOf(item);
       const secrets = await secretsAround(runtime, checkout, call.caller);
-      const comparison = await withOwnBase(item, checkout)
-        .then((own) => compare(runtime, own, checkout, request, secrets))
-        .catch((error) => {
-          throw error instanceof GitError ? new Refusal(409, error.message) : error;
-        });
+      const comparison = await compare(runtime, item, checkout, request, secrets).catch((error) => {
+        throw error instanceof GitError ? new Refusal(409, error.message) : error;
+      });
       if (comparison.digest) noteShown(item, call.caller, { tree: comparison.digest });
       return comparison;
     },

@@ -7,7 +7,7 @@ import type { Caller } from "#src/runtime/protocol/callers.ts";
 import type { Checkout } from "../git/checkout.ts";
 import { expandSubmodules } from "../git/expand.ts";
 import type { Document } from "../items/documents.ts";
-import { baseOf, digestOf, latestOf } from "./targets.ts";
+import { baseOf, digestOf, type Version } from "./targets.ts";
 
 const MAX_REMEMBERED = 1000;
 
@@ -45,13 +45,13 @@ export function changedSince(item: WorkItem, files: string[]): Refusal {
   return new Refusal(409, `changed since it was shown: ${someOf(files)}; ${advice}`);
 }
 
-/** Resolves to a commit or digest of the worktree's files, if the caller has seen them all as they are. */
+/** Resolves to a commit or digest of the latest version's files, if the caller has seen them all as they are. */
 export async function requireShown(
   item: WorkItem,
   checkout: Checkout,
+  latest: Version,
   { caller, digest, document }: { caller: Caller; digest?: string; document?: Document },
 ): Promise<string> {
-  const latest = await latestOf(item, checkout);
   const seen = shown.get(keyOf(item, caller));
   const opened = item.gate_attempts[item.pending_gate as string]?.at(-1) ?? baseOf(item);
   if (latest.tree === opened && !digest && !seen) return opened;

@@ -16,6 +16,8 @@ export interface Version {
   /** What to diff: the commit itself, the working tree on top of it, or the commit moved onto the present base. */
   tree: string;
   untracked: string[];
+  /** Whether the worktree stands on its branch, with nothing to commit. */
+  settled?: boolean;
 }
 
 export function checkTarget(field: "from_" | "to", target: string): void {
@@ -32,8 +34,8 @@ export function baseOf({ base_sha }: WorkItem): string {
 export async function latestOf(item: WorkItem, checkout: Checkout): Promise<Version> {
   const git = repoGit(checkout);
   if (existsSync(checkout.path)) {
-    const { head, tree, untracked } = await stateOf(checkout);
-    return { sha: head === NO_COMMIT ? (item.head_sha as string) : head, tree, untracked };
+    const { head, tree, untracked, settled } = await stateOf(checkout);
+    return { sha: head === NO_COMMIT ? (item.head_sha as string) : head, tree, untracked, settled };
   }
   const branch = hasEnded(item.status) ? undefined : await git.commitOf(branchRef(checkout));
   const sha = branch ?? (item.head_sha && (await git.commitOf(item.head_sha)));
@@ -44,7 +46,7 @@ export async function latestOf(item: WorkItem, checkout: Checkout): Promise<Vers
 /** Names the files of a version exactly, those in submodules too, whether or not they are committed yet. */
 export async function digestOf(item: WorkItem, checkout: Checkout, { tree }: Version): Promise<string> {
   const { git, span } = await expandSubmodules(checkout, { from: baseOf(item), to: tree });
-  return git.text(["rev-parse", `${span.to}^{tree}`]);
+  return git.treeOf(span.to);
 }
 
 async function commitOf(runtime: Runtime, item: WorkItem, target: string): Promise<string> {
