@@ -1,10 +1,12 @@
-import { join } from "node:path";
-import { test as always, expect } from "vitest";
+import { existsSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { afterAll, test as always, expect } from "vitest";
 import { parse } from "yaml";
 import { commit, git } from "../support/git.js";
 import { GH_PROGRAMS, startGitHub } from "../support/github/index.js";
-import { scriptedModel } from "../support/model/vitest.ts";
-import { scratch, until } from "../support/wakeful.ts";
+import { startModel } from "../support/model/index.js";
+import { Scratch } from "../support/scratch.js";
+import { sharedScratch, until } from "../support/wakeful.ts";
 import {
   call,
   exec,
@@ -24,15 +26,26 @@ const wait = { polling: { initial_interval: "20ms", max_interval: "200ms" } };
 const forge = (target, more?) => exec(target, { id: "task", kind: "forge", target: `mr.${target}`, wait }, more);
 const BUILD = exec("build", shell("x", "echo feature >> feature.txt"));
 
-async function onGitHub(world = {}, { program = undefined, config = undefined } = {}) {
-  const wakeful = scratch({ config });
+const model = await startModel(worker);
+const daemon = sharedScratch({ config: model.config() });
+const users = [];
+afterAll(async () => {
+  for (const user of users) await user.dispose();
+  await model.close();
+  expect(model.violations).toEqual([]);
+});
+
+/** Each test has a repo, a GitHub and a gh of its own, and they share the daemon. */
+async function onGitHub(world = {}, { program = undefined } = {}) {
+  const wakeful = new Scratch({ home: join("..", relative(dirname(daemon.root), daemon.home)) });
+  users.push(wakeful);
   const gh = await startGitHub(wakeful, world, program);
   const waitingFor = (id, text) =>
     reach(wakeful, id, (item) => item.status === "waiting" && item.stop_reason.includes(text));
   const retry = (work_item_id) => wakeful.call("retry_work_item", { work_item_id });
   const colleague = join(wakeful.root, "colleague");
-  git(wakeful.root, "clone", "--quiet", gh.remote, colleague);
   const push = (branch, files) => {
+    if (!existsSync(colleague)) git(wakeful.root, "clone", "--quiet", gh.remote, colleague);
     git(colleague, "fetch", "--quiet");
     git(colleague, "checkout", "--quiet", "--detach", `origin/${branch}`);
     const sha = commit(colleague, files);
@@ -57,10 +70,9 @@ function worker(request) {
 }
 
 test("the pull-request chain repairs CI, waits for approval and merges, with one pull request across daemon kills", async () => {
-  const model = await scriptedModel(worker);
   const { wakeful, gh, waitingFor } = await onGitHub(
     { reviewDecision: "REVIEW_REQUIRED", statuses: 100 },
-    { config: model.config(), program: GH_PROGRAMS.at(-1) },
+    { program: GH_PROGRAMS.at(-1) },
   );
   const { yaml } = await wakeful.call("show_chain", { chain: "pull-request" });
   const { nodes } = parse(yaml, (_, value) => (value?.kind === "forge" ? { ...value, wait } : value));
@@ -91,7 +103,7 @@ test("the pull-request chain repairs CI, waits for approval and merges, with one
   expect(git(gh.remote, "log", "--format=%s", gh.pulls[0].mergedHead)).toMatch(/^repair: .*\nimplement: .*\nStart$/);
   expect(wakeful.read(join(worktree_path, documents.spec))).toContain("# Document");
   expect(git(worktree_path, "status", "--porcelain")).toBe("");
-  await until(async () => (await wakeful.cli(["view", "search", "needed"])).stdout.includes("Add the feature"));
+  await until(async () => JSON.stringify(await wakeful.call("search", { q: "needed" })).includes("Add the feature"));
   expect(git(wakeful.project, "log", "--format=%s")).toBe("Start");
 }, 180_000);
 

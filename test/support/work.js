@@ -1,5 +1,6 @@
 // Work items on a real repository, with a scripted model as every agent. Plain JavaScript, so that benchmarks share it.
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { makeRepo } from "./git.js";
 import { until } from "./scratch.js";
 
@@ -38,7 +39,10 @@ export const shell = (id, line, more = {}) => ({
 export async function reach(wakeful, work_item_id, wanted) {
   let item;
   const isReached = typeof wanted === "string" ? ({ status }) => status === wanted : wanted;
+  const start = Date.now();
   const probe = async () => {
+    // Less often as the wait grows, since each look takes time from the item.
+    if (item) await sleep(Math.min((Date.now() - start) / 10, 200));
     item = await wakeful.call("show_work_item", { work_item_id });
     return isReached(item) && item;
   };

@@ -107,6 +107,16 @@ describe("filing", () => {
   });
 });
 
+// Before most items have ended, since it archives them all.
+test("old items are archived by themselves", async () => {
+  const item = await file(writes("a"));
+  await item.settle();
+  setPolicy({ archive: { after_days: 1e-9 } });
+  await wakeful.call("restart_actor", { name: "work" });
+  await item.reach(({ archived_at }) => archived_at);
+  setPolicy();
+});
+
 describe("starting", () => {
   test("an item runs in its starter's environment, which no refused start replaces, and which is kept privately and only while it is open", async () => {
     const item = await file([gate("g"), exec("n", shell("t", 'test "$FLAVOUR" = mint'))], { autostart: false });
@@ -170,7 +180,7 @@ describe("starting", () => {
   });
 });
 
-describe("dependencies", () => {
+describe.concurrent("dependencies", () => {
   test("a dependent item waits, builds on its dependencies, and owns only its own change", async () => {
     const [a, b] = [await file(writes("a"), { autostart: false }), await file(writes("b"))];
     const both = await file([exec("n", shell("t", "cat a b > c"))], { depends_on: [a.id.slice(0, 8), b.id] });
@@ -226,7 +236,7 @@ describe("dependencies", () => {
   });
 });
 
-describe("tidying", () => {
+describe.concurrent("tidying", () => {
   const listed = async ({ id }, filter) =>
     (await wakeful.call("list_work_items", filter)).some((each) => each.id === id);
 
@@ -250,15 +260,6 @@ describe("tidying", () => {
     expect(existsSync(join(wakeful.home, "work", item.id))).toBe(false);
     await item.call("restore_work_item");
     expect(await listed(item, {})).toBe(true);
-  });
-
-  test("old items are archived by themselves", async () => {
-    const item = await file(writes("a"));
-    await item.settle();
-    setPolicy({ archive: { after_days: 1e-9 } });
-    await wakeful.call("restart_actor", { name: "work" });
-    await item.reach(({ archived_at }) => archived_at);
-    setPolicy();
   });
 });
 
