@@ -1,5 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import type * as z from "zod";
+import { figure } from "./wording.ts";
 
 export interface Fault {
   /** Where it is, for finding a line in the source. */
@@ -26,7 +27,7 @@ const TYPE_NAMES: Record<string, string> = {
 const typeName = (type: string): string => TYPE_NAMES[type] ?? type;
 
 function bound(origin: string, side: "least" | "most", limit: number | bigint, inclusive = true): string {
-  const amount = limit.toLocaleString("en-US");
+  const amount = figure(limit);
   if (origin !== "string" && origin !== "array") {
     return inclusive ? `must be at ${side} ${amount}` : `must be ${side === "least" ? "above" : "below"} ${amount}`;
   }

@@ -61,7 +61,26 @@ export function defused(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu, "\uFFFD");
 }
 
+/** Such as "12,345". */
+export function figure(count: number | bigint): string {
+  return count.toLocaleString("en-US");
+}
+
+/** The first lines, and then one such as "and 3 more". `total` counts those that the caller does not have, too. */
+export function firstOf(lines: string[], most: number, total = lines.length): string[] {
+  const shown = lines.slice(0, most);
+  return total > shown.length ? [...shown, `and ${total - shown.length} more`] : shown;
+}
+
 /** Such as "a, b and 3 more". */
-export function someOf(names: string[], most = 10): string {
-  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
+export function someOf(names: string[], most = 10, total = names.length): string {
+  const shown = names.slice(0, most);
+  return [shown.join(", "), ...firstOf([], 0, total - shown.length)].join(" ");
+}
+
+/** A Markdown code block that the text cannot close, so that it stays text. */
+export function fenced(text: string, language = ""): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${text.replace(/\n$/, "")}\n${fence}`;
 }

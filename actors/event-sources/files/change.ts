@@ -1,4 +1,5 @@
 import type { Block } from "#src/domain/automation/notify.ts";
+import { firstOf } from "#src/lib/wording.ts";
 
 const MAX_PATHS = 100;
 
@@ -21,8 +22,8 @@ export function mergeChanges(earlier: Change, later: Change): Change {
 }
 
 export function changeBlock({ root, paths, count, maybe_own }: Change, wakes: boolean): Block {
-  const lines = paths.map((path) => (/[\p{Cc}"]/u.test(path) ? JSON.stringify(path) : path));
-  if (count > paths.length) lines.push(`and ${count - paths.length} more`);
+  const names = paths.map((path) => (/[\p{Cc}"]/u.test(path) ? JSON.stringify(path) : path));
+  const lines = firstOf(names, names.length, count);
   if (maybe_own) lines.push("(Changed while your own commands ran, so probably by them.)");
   return { channel: "fs-change", attributes: { root, count }, text: lines.join("\n"), wakes };
 }

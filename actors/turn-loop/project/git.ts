@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { confine } from "#src/domain/sandbox/confine.ts";
 import { gitFoldersOf } from "#src/lib/git-folders.ts";
-import { clip } from "#src/lib/wording.ts";
+import { clip, firstOf } from "#src/lib/wording.ts";
 import type { Caller } from "#src/runtime/protocol/callers.ts";
 import type { Workplace } from "./text.ts";
 
@@ -44,11 +44,9 @@ export async function gitState(
     }
   }
   const [[branch, ...changes], commits] = await Promise.all([linesOf(STATUS), linesOf(LOG)]);
-  const more = changes.length - MAX_STATUS_LINES;
   const lines = [
     ...(branch ? [`Branch: ${branch.replace("## ", "")}`, changes.length > 0 ? "Changes:" : "No changes."] : []),
-    ...changes.slice(0, MAX_STATUS_LINES),
-    ...(more > 0 ? [`and ${more} more`] : []),
+    ...firstOf(changes, MAX_STATUS_LINES),
     ...(commits.length > 0 ? ["Latest commits:", ...commits] : []),
   ];
   return lines.map((line) => clip(line, MAX_LINE_CHARS)).join("\n") || undefined;

@@ -1,6 +1,6 @@
 // Diffs between commits or trees. Plumbing commands only, which ignore the user's diff settings and drivers.
 import type { ChangedFile } from "#src/domain/review/types.ts";
-import { fieldsOf, type Git } from "./run.ts";
+import type { Git } from "./run.ts";
 
 export interface Span {
   from: string;
@@ -70,6 +70,7 @@ export async function patchOf(
  */
 export async function onBase(git: Git, base: string, commit: string): Promise<string> {
   if (await git.isAncestor(base, commit)) return commit;
-  const merged = await git.attempt(["merge-tree", "--write-tree", "--no-messages", "-z", base, commit]);
-  return (merged.ok && fieldsOf(merged)[0]) || commit;
+  // Git refuses commits that share no history.
+  const merged = await git.mergeTree(base, commit).catch(() => undefined);
+  return merged && !merged.conflicts ? merged.tree : commit;
 }

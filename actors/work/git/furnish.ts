@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { SUBMODULE_MODE } from "./blobs.ts";
 import { adminDirectory, type Checkout, commonDirectory, repoGit, worktreeGit } from "./checkout.ts";
 import { refuseLinks } from "./commit.ts";
-import { Git, type GitOptions } from "./run.ts";
+import { Git, type GitOptions, QUIET_FETCH } from "./run.ts";
 import { keptRef, storeOf } from "./submodules.ts";
 
 const INCLUDE_FILE = ".worktreeinclude";
@@ -24,7 +24,7 @@ async function checkOutSubmodules(checkout: Checkout, tracked: GitOptions): Prom
     if (!updated.ok && existsSync(join(path, ".git"))) {
       // The commit may be one of the item's own, from before its worktree was deleted.
       const env = { GIT_ALLOW_PROTOCOL: "file" };
-      await new Git(path, checkout.env).attempt(["fetch", "--quiet", storeOf(checkout), keptRef(commit)], { env });
+      await new Git(path, checkout.env).attempt([...QUIET_FETCH, storeOf(checkout), keptRef(commit)], { env });
       updated = await git.attempt([...update.slice(0, -2), "--force", "--", name], tracked);
     }
     if (updated.ok) continue;

@@ -39,7 +39,7 @@ export async function historyWithout(git: Git, head: string, others: string[], p
     const parents = oldParents.map((parent) => copies.get(parent) ?? parent);
     const tree = await treeWithout(git, oldTree, paths);
     if (tree === oldTree && parents.join() === oldParents.join()) last = commit;
-    else if (parents.length === 1 && tree === (await git.text(["rev-parse", `${parents[0]}^{tree}`]))) {
+    else if (parents.length === 1 && tree === (await git.treeOf(parents[0] as string))) {
       last = parents[0] as string;
     } else last = await copyOf(git, commit, tree, parents);
     copies.set(commit, last);

@@ -4,7 +4,7 @@ import { type Checkout, repoGit } from "./checkout.ts";
 import { identityFor, OUR_IDENTITY } from "./identity.ts";
 import { historyWithout, treeWithout } from "./leave-out.ts";
 import { trackedBy } from "./repository.ts";
-import { fieldsOf, type Git, GitError } from "./run.ts";
+import { type Git, GitError, QUIET_FETCH } from "./run.ts";
 
 export interface MergeOrder {
   base_branch: string;
@@ -32,15 +32,13 @@ async function mergedTree(git: Git, parent: string, order: MergeOrder, worktree:
   const onBase = (commit: string): Promise<string> =>
     git.text(["commit-tree", "-p", base, "-m", "Side", `${commit}^{tree}`], { env: OUR_IDENTITY });
   // With the base as the only parent of both sides, nothing but the item's own change is merged.
-  const sides = squash ? [await onBase(parent), await onBase(head)] : [parent, head];
-  const merged = await git.attempt(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ...sides]);
-  const [tree, ...conflicted] = fieldsOf(merged);
-  if (!tree) throw new GitError(merged.complaint);
-  if (!merged.ok) {
+  const [ours, theirs] = squash ? [await onBase(parent), await onBase(head)] : [parent, head];
+  const { tree, conflicts } = await git.mergeTree(ours, theirs);
+  if (conflicts) {
     const advice = existsSync(worktree)
       ? `run git merge ${order.base_branch} in ${worktree}, commit the resolution, and try again`
       : "its worktree is gone, so merge its branch with git";
-    throw new GitError(`it conflicts with ${order.base_branch} in ${conflicted.join(", ")}; ${advice}`);
+    throw new GitError(`it conflicts with ${order.base_branch} in ${conflicts.join(", ")}; ${advice}`);
   }
   return leaveOut.length === 0 ? tree : treeWithout(git, tree, leaveOut);
 }
@@ -51,7 +49,7 @@ async function fastForward(git: Git, branch: string, commit: string): Promise<vo
   const checkedOutIn = await git.text(["for-each-ref", "--format=%(worktreepath)", ref]);
   const merge = ["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures"];
   if (checkedOutIn) await git.in(checkedOutIn).run([...merge, commit]);
-  else await git.run(["fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", ".", `${commit}:${ref}`]);
+  else await git.run([...QUIET_FETCH, ".", `${commit}:${ref}`]);
 }
 
 /** Resolves to the commit of the base branch that holds the change. If it has that already, no commit is made. */
@@ -62,7 +60,7 @@ export async function mergeIntoBase(checkout: Checkout, order: MergeOrder): Prom
   if (!(await git.isAncestor(head, commit))) {
     const tree = await mergedTree(git, commit, { ...order, head }, checkout.path);
     const parents = (order.squash ? [commit] : [commit, head]).flatMap((parent) => ["-p", parent]);
-    if (tree !== (await git.text(["rev-parse", `${commit}^{tree}`]))) {
+    if (tree !== (await git.treeOf(commit))) {
       commit = await git.text(["commit-tree", ...parents, tree], { env: await identityFor(git), input: order.message });
     }
   }

@@ -4,7 +4,7 @@ import { basename, dirname } from "node:path";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
 import { plural } from "#src/lib/wording.ts";
 import type { Environment } from "#src/runtime/protocol/callers.ts";
-import { Git, GitError } from "./run.ts";
+import { Git, GitError, QUIET_FETCH } from "./run.ts";
 
 const FETCH_TIMEOUT_MS = 120_000;
 const ASK_TIMEOUT_MS = 5000;
@@ -60,9 +60,8 @@ export async function defaultBranch(repo: string, env?: Environment): Promise<st
 /** Brings `<remote>/<branch>` up to date. Resolves to git's complaint if that failed. */
 export function fetchBranch(git: Git, branch: string, remote = "origin"): Promise<string | undefined> {
   return repoTurns.take(git.directory, async () => {
-    const quietly = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
     const refspec = `+refs/heads/${branch}:refs/remotes/${remote}/${branch}`;
-    const fetched = await git.attempt(["fetch", ...quietly, remote, refspec], { timeoutMs: FETCH_TIMEOUT_MS });
+    const fetched = await git.attempt([...QUIET_FETCH, remote, refspec], { timeoutMs: FETCH_TIMEOUT_MS });
     return fetched.ok ? undefined : fetched.complaint;
   });
 }

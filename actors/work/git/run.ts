@@ -42,6 +42,9 @@ const UNATTENDED: Environment = {
 const REDIRECTING =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|NAMESPACE|PREFIX|DIFF_OPTS|\w+_PATHSPECS|\w+_DATE)$/;
 
+/** Fetches what is named, and nothing else. */
+export const QUIET_FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+
 const OBJECT_ID = /^[0-9a-f]{40,64}$/;
 /** What is true of objects, by their ids, never changes. */
 const knownAncestors = new BoundedMap<string, true>(MAX_REMEMBERED);
@@ -143,6 +146,22 @@ export class Git {
     if (OBJECT_ID.test(id)) knownTrees.set(id, tree);
     return tree;
   }
+
+  /** Merges two commits without a work tree. Where they conflict, the tree is of no use. */
+  async mergeTree(ours: string, theirs: string): Promise<{ tree: string; conflicts?: string[] }> {
+    const merged = await this.attempt([
+      "merge-tree",
+      "--write-tree",
+      "--name-only",
+      "--no-messages",
+      "-z",
+      ours,
+      theirs,
+    ]);
+    const [tree, ...conflicts] = fieldsOf(merged);
+    if (!tree) throw new GitError(merged.complaint);
+    return merged.ok ? { tree } : { tree, conflicts };
+  }
 }
 
 /** Runs `work` with the variable that points git at an index of its own. */
@@ -161,6 +180,6 @@ function textOf({ bytes }: GitResult): string {
   return bytes.toString().replace(/\n$/, "");
 }
 
-export function fieldsOf({ bytes }: GitResult): string[] {
+function fieldsOf({ bytes }: GitResult): string[] {
   return bytes.toString().split("\0").slice(0, -1);
 }

@@ -2,7 +2,7 @@
 import type { WorkItem } from "#src/domain/work/item.ts";
 import { OUR_IDENTITY } from "./identity.ts";
 import { type Tip, tipOf, trackedBy } from "./repository.ts";
-import { fieldsOf, type Git, GitError } from "./run.ts";
+import type { Git } from "./run.ts";
 
 export interface Dependency {
   name: string;
@@ -25,12 +25,10 @@ async function merge(git: Git, base: string, { name, commit }: Dependency): Prom
   if (await git.isAncestor(commit, base)) return base;
   if (await git.isAncestor(base, commit)) return commit;
 
-  const merged = await git.attempt(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, commit]);
-  const [tree, ...conflicted] = fieldsOf(merged);
-  if (!tree) throw new GitError(merged.complaint);
-  if (!merged.ok) return conflicted;
+  const { tree, conflicts } = await git.mergeTree(base, commit);
+  if (conflicts) return conflicts;
   // The dependency was squashed or rebased into the base.
-  if (tree === (await git.text(["rev-parse", `${base}^{tree}`]))) return base;
+  if (tree === (await git.treeOf(base))) return base;
 
   const date = `@${await git.text(["rev-list", "-1", "--no-commit-header", "--format=%ct", base, commit, "--"])} +0000`;
   const env = { ...OUR_IDENTITY, GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };

@@ -7,10 +7,9 @@ import { SUBMODULE_MODE } from "./blobs.ts";
 import { entryFinder } from "./by-products.ts";
 import { adminDirectory, baseRef, type Checkout, commonDirectory, worktreeGit } from "./checkout.ts";
 import { repoTurns } from "./repository.ts";
-import { Git, GitError } from "./run.ts";
+import { Git, GitError, QUIET_FETCH } from "./run.ts";
 import { type RawName, rawFields, readable, type Status, statusOf } from "./status.ts";
 
-const QUIET_FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
 const LOCAL_ONLY = { GIT_ALLOW_PROTOCOL: "file" };
 
 /** A worktree or one of its submodules, as it is now. */

@@ -3,12 +3,11 @@
 import { maskDiff } from "#src/domain/secrets/diffs.ts";
 import type { WorkItem } from "#src/domain/work/item.ts";
 import type { Worker } from "#src/domain/work/workers.ts";
-import { plural } from "#src/lib/wording.ts";
+import { fenced, plural } from "#src/lib/wording.ts";
 import { concernId } from "../engine/handover.ts";
 import { branchRef, type Checkout } from "../git/checkout.ts";
 import { changesIn, namesOf, patchOf } from "../git/diff.ts";
 import { expandSubmodules } from "../git/expand.ts";
-import { fenced } from "../review/wording.ts";
 import { bullets, joined, type Part, section } from "./markdown.ts";
 
 const MAX_LISTED_FILES = 60;
@@ -23,7 +22,7 @@ export async function changeSoFar(item: WorkItem, checkout: Checkout, withDiff: 
   const more = files.length - MAX_LISTED_FILES;
   if (withDiff && more <= 0) {
     const { text, cut } = await patchOf(git, span, { paths: files.flatMap(namesOf), maxBytes: MAX_DIFF_BYTES });
-    if (!cut) return section("The whole diff of the branch", fenced("diff", maskDiff(text, []).diff.trimEnd()));
+    if (!cut) return section("The whole diff of the branch", fenced(maskDiff(text, []).diff.trimEnd(), "diff"));
   }
   const listed = files
     .slice(0, MAX_LISTED_FILES)

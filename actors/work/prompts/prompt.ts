@@ -4,14 +4,13 @@ import { redact } from "#src/domain/secrets/masking.ts";
 import type { AgentTask } from "#src/domain/work/chain.ts";
 import type { WorkItem } from "#src/domain/work/item.ts";
 import type { Evidence, Worker } from "#src/domain/work/workers.ts";
-import { clip, someOf } from "#src/lib/wording.ts";
+import { clip, fenced, someOf } from "#src/lib/wording.ts";
 import { currentNode } from "../engine/draft.ts";
 import { describeFinding, measure } from "../engine/findings.ts";
 import { isRework, writesCode } from "../engine/handover.ts";
 import type { Checkout } from "../git/checkout.ts";
 import { documentOf, documentPath, planTasks } from "../items/documents.ts";
 import { withOwnBase } from "../review/targets.ts";
-import { fenced } from "../review/wording.ts";
 import { changeSoFar, changesAskedFor, openConcerns, workSoFar } from "./handover.ts";
 import { bullets, joined, type Part, section } from "./markdown.ts";
 import { verdictsFor } from "./verdicts.ts";
@@ -48,7 +47,7 @@ export interface Occasion {
 }
 
 const evidenceOf = (evidence: Evidence | undefined): Part =>
-  evidence && `The output of command ${evidence.command_id} ends:\n${fenced("", evidence.output_tail.trimEnd())}`;
+  evidence && `The output of command ${evidence.command_id} ends:\n${fenced(evidence.output_tail.trimEnd())}`;
 
 function setting(item: WorkItem, { worker, repoCommands }: Occasion): string {
   return joined([
@@ -82,7 +81,7 @@ async function inputs(item: WorkItem, { worker, task }: Occasion): Promise<strin
   return joined([
     ...documents.map(
       (found, index) =>
-        found && section(`The ${kinds[index]}`, fenced("markdown", clip(found.content.trimEnd(), MAX_INPUT_CHARS))),
+        found && section(`The ${kinds[index]}`, fenced(clip(found.content.trimEnd(), MAX_INPUT_CHARS), "markdown")),
     ),
     followsPlan &&
       hasTasks &&

@@ -1,4 +1,5 @@
 // An approval covers what its caller was shown, and nothing that has changed since.
+
 import { shortId, type WorkItem } from "#src/domain/work/item.ts";
 import { BoundedMap } from "#src/lib/bounded-map.ts";
 import { Refusal } from "#src/lib/errors.ts";
@@ -6,6 +7,7 @@ import { someOf } from "#src/lib/wording.ts";
 import type { Caller } from "#src/runtime/protocol/callers.ts";
 import type { Checkout } from "../git/checkout.ts";
 import { expandSubmodules } from "../git/expand.ts";
+import { changedFiles } from "../git/state.ts";
 import type { Document } from "../items/documents.ts";
 import { baseOf, digestOf, type Version } from "./targets.ts";
 
@@ -36,8 +38,7 @@ export async function filesBetween(item: WorkItem, checkout: Checkout, from: str
   const expanded = async (version: string): Promise<string> =>
     (await expandSubmodules(checkout, { from: baseOf(item), to: version })).span.to;
   // A submodule that only one side has as a folder is compared by its files too.
-  const { git, span } = await expandSubmodules(checkout, { from: await expanded(from), to: await expanded(to) });
-  return git.fields(["diff-tree", "-r", "-z", "--name-only", "--no-renames", span.from, span.to, "--"]);
+  return changedFiles(checkout, await expanded(from), await expanded(to));
 }
 
 export function changedSince(item: WorkItem, files: string[]): Refusal {

@@ -1,6 +1,6 @@
 import { placeOf } from "#src/domain/review/place.ts";
 import type { Thread, ThreadComment } from "#src/domain/review/types.ts";
-import { oneLine } from "#src/lib/wording.ts";
+import { fenced, oneLine } from "#src/lib/wording.ts";
 import { isUnanswered, sentComments } from "./threads.ts";
 
 const MAX_GIST_CHARS = 120;
@@ -24,16 +24,9 @@ export function gistOf(thread: Thread): string {
   return `${thread.id} (${placeOf(thread)}${thread.draft ? ", a draft" : ""}): ${oneLine(words, MAX_GIST_CHARS)}`;
 }
 
-/** A fence that the text cannot close. */
-export function fenced(language: string, text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${text}\n${fence}`;
-}
-
 function commentText({ author, body, suggestion, claim, review_id }: ThreadComment): string {
   const speaker = review_id ? "Reviewer" : `Agent in ${author}${claim ? ` (${claim})` : ""}`;
-  const suggested = suggestion === null ? "" : `\nSuggested in place of those lines:\n${fenced("", suggestion)}`;
+  const suggested = suggestion === null ? "" : `\nSuggested in place of those lines:\n${fenced(suggestion)}`;
   return `${speaker}: ${body}${suggested}`;
 }
 
@@ -42,7 +35,7 @@ function threadText(thread: Thread): string {
   const comments = sentComments(thread);
   return [
     `### Thread ${thread.id}${label} on ${placeOf(thread)}, at ${thread.anchor_sha.slice(0, 8)}`,
-    ...(thread.quote ? [fenced("diff", thread.quote)] : []),
+    ...(thread.quote ? [fenced(thread.quote, "diff")] : []),
     ...comments.map(commentText),
     ...(isUnanswered(thread) && !comments.at(-1)?.review_id
       ? ["The reviewer reopened the thread after that reply."]

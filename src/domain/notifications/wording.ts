@@ -6,7 +6,7 @@ import type { Action, Need } from "#src/domain/overview/types.ts";
 import { hasFailed } from "#src/domain/queues/failures.ts";
 import { MASK, redact, secretsInCommand } from "#src/domain/secrets/masking.ts";
 import type { Approval } from "#src/domain/sessions/types.ts";
-import { clip, defused, elapsed, oneLine, plural } from "#src/lib/wording.ts";
+import { clip, defused, elapsed, firstOf, oneLine, plural } from "#src/lib/wording.ts";
 import type { FiredWatch, Message, Notification } from "./types.ts";
 
 const MAX_TITLE_CHARS = 120;
@@ -119,16 +119,13 @@ export function wordWatch(watch: FiredWatch, project: string, mask: Mask): Worde
 export function folded(notifications: Notification[]): Message {
   const urgent = notifications.filter(({ is_urgent }) => is_urgent);
   const ordered = [...urgent, ...notifications.filter(({ is_urgent }) => !is_urgent)];
-  const lines = ordered
-    .slice(0, MAX_FOLDED_LINES)
-    .map(
-      ({ title, body }) =>
-        `${clip(title, MAX_FOLDED_LINE_CHARS / 2)} – ${oneLine(body.split("\n")[0] ?? "", MAX_FOLDED_LINE_CHARS / 2)}`,
-    );
-  const more = ordered.length - lines.length;
+  const lines = ordered.map(
+    ({ title, body }) =>
+      `${clip(title, MAX_FOLDED_LINE_CHARS / 2)} – ${oneLine(body.split("\n")[0] ?? "", MAX_FOLDED_LINE_CHARS / 2)}`,
+  );
   return {
     title: `Wakeful: ${plural(ordered.length, "update")}${urgent.length > 0 ? `, ${urgent.length} waiting for you` : ""}`,
-    body: [...lines, ...(more > 0 ? [`and ${more} more`] : [])].join("\n"),
+    body: firstOf(lines, MAX_FOLDED_LINES).join("\n"),
     is_urgent: urgent.length > 0,
   };
 }

@@ -7,7 +7,7 @@ import type { Session, SessionStatus } from "#src/domain/sessions/types.ts";
 import type { ItemStatus } from "#src/domain/work/item.ts";
 import { shortId } from "#src/domain/work/item.ts";
 import type { ItemSummary } from "#src/domain/work/views.ts";
-import { dollars, elapsed, oneLine, plural, spaced } from "#src/lib/wording.ts";
+import { dollars, elapsed, figure, oneLine, plural, spaced } from "#src/lib/wording.ts";
 import { inPlainWords } from "./answers.ts";
 import type { Activity, Badge, EventRate, Footer, Need, PaneLine, Tone } from "./types.ts";
 
@@ -145,7 +145,7 @@ export function ratesAt({ until_ms, step_ms, counts }: EventRate, nowMs: number)
 }
 
 export function perSecond(rate: number): string {
-  return rate > 0 && rate < 10 ? rate.toFixed(1) : Math.round(rate).toLocaleString("en-US");
+  return rate > 0 && rate < 10 ? rate.toFixed(1) : figure(Math.round(rate));
 }
 
 export function reasonsToStayAwake({ watches, turns }: Footer["keep_awake"]): string {

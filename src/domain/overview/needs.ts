@@ -7,7 +7,7 @@ import { argumentsOf } from "#src/domain/sessions/transcript-text.ts";
 import type { Approval, Session } from "#src/domain/sessions/types.ts";
 import type { WorkItem } from "#src/domain/work/item.ts";
 import { shellWord } from "#src/lib/shell-words.ts";
-import { asText, dollars, oneLine, plural, spaced } from "#src/lib/wording.ts";
+import { asText, dollars, oneLine, plural, someOf, spaced } from "#src/lib/wording.ts";
 import { inPlainWords, withoutShellAdvice } from "./answers.ts";
 import { commandBadge } from "./badges.ts";
 import type { Action, Need } from "./types.ts";
@@ -123,7 +123,7 @@ export function failedNeed(failures: Command[], total: number, place: string): N
     ...need,
     group,
     title: `${total} failed in queue ${group}`,
-    reason: `in ${place}: ${names.join(", ")}${total > names.length ? ` and ${total - names.length} more` : ""}`,
+    reason: `in ${place}: ${someOf(names, names.length, total)}`,
     next_command: `wakeful shell wait --group ${shellWord(group)}`,
   };
 }

@@ -2,6 +2,7 @@
 
 import type { Mode } from "#src/domain/sessions/types.ts";
 import { physicalPath } from "#src/lib/paths.ts";
+import { firstOf } from "#src/lib/wording.ts";
 import { type ToolUse, traceCall } from "./calls.ts";
 import { accessesIn, findDenial } from "./denials.ts";
 import { doubtsAbout, type ShellFunctions } from "./functions.ts";
@@ -42,11 +43,10 @@ function verdictOn(needs: Need[], mode: Mode): Verdict {
   const change = needs.find(({ onlyReads }) => !onlyReads);
   if (mode === "read-only" && change) return refuse(`the session is read-only, and ${change.reason}`);
   const reasons = [...new Set(needs.map(({ reason }) => reason))];
-  const more = reasons.length > MAX_REASONS ? [`and ${reasons.length - MAX_REASONS} more`] : [];
   const rules = needs.flatMap(({ rule }) => rule ?? []);
   return {
     decision: "ask",
-    reason: [...reasons.slice(0, MAX_REASONS), ...more].join("; "),
+    reason: firstOf(reasons, MAX_REASONS).join("; "),
     rules: rules.length === needs.length ? [...new Set(rules)] : [],
     ...(needs.some(({ guarded }) => guarded) && { guarded: true }),
   };

@@ -1,4 +1,5 @@
 // Keeps credential files out of a command line's recursive searches, by adding options that exclude them.
+
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { recordsOf, ripgrep } from "#src/domain/files/listings.ts";
 import { escapeChannelText } from "#src/domain/inbox/channels.ts";
@@ -11,6 +12,7 @@ import {
 import { projectOf } from "#src/lib/git-folders.ts";
 import { isDirectory, isWithin, physicalPath, statOf } from "#src/lib/paths.ts";
 import { shellWord } from "#src/lib/shell-words.ts";
+import { someOf } from "#src/lib/wording.ts";
 import { type ToolUse, traceCall } from "./calls.ts";
 import { accessesIn } from "./denials.ts";
 import {
@@ -48,9 +50,8 @@ export interface Withholding {
 }
 
 export function withheldNote(files: string[]): string {
-  const named = escapeChannelText(files.slice(0, MAX_NAMED_FILES).join(", "));
-  const more = files.length > MAX_NAMED_FILES ? ` and ${files.length - MAX_NAMED_FILES} more` : "";
-  return `[Left out as credential files: ${named}${more}. To read one needs approval.]`;
+  const named = escapeChannelText(someOf(files, MAX_NAMED_FILES));
+  return `[Left out as credential files: ${named}. To read one needs approval.]`;
 }
 
 /** With `allow`, only a file that one of those rules names counts. */

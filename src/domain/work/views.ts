@@ -62,10 +62,6 @@ export interface WorkDocument {
   truncated: boolean;
 }
 
-export interface GateDocument extends WorkDocument {
-  digest: string;
-}
-
 export interface Filed {
   id: string;
   status: ItemStatus;

@@ -7,7 +7,7 @@ import type { Image, ToolCall, ToolResult } from "#src/domain/sessions/transcrip
 import { argumentsOf, describeCall } from "#src/domain/sessions/transcript-text.ts";
 import type { Approval } from "#src/domain/sessions/types.ts";
 import { expandTilde, statOf } from "#src/lib/paths.ts";
-import { defused, oneLine } from "#src/lib/wording.ts";
+import { defused, fenced, oneLine } from "#src/lib/wording.ts";
 
 const MAX_TITLE_CHARS = 200;
 const MAX_OLD_BYTES = 1024 * 1024;
@@ -17,13 +17,6 @@ const KINDS: Record<string, acp.ToolKind> = {
 };
 
 type Call = Pick<ToolCall, "name" | "input">;
-
-/** Editors render Markdown, and this keeps outside text from being taken for any. */
-export function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}\n${text.replace(/\n$/, "")}\n${fence}`;
-}
 
 export const imageBlock = ({ media_type, base64 }: Image): acp.ContentBlock => ({
   type: "image",

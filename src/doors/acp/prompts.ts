@@ -1,9 +1,10 @@
 // What an editor sends, as the operations take it.
+
 import { fileURLToPath } from "node:url";
 import { type ContentBlock, type McpServer, RequestError } from "@agentclientprotocol/sdk";
 import { serverNameOf } from "#src/domain/sessions/server-names.ts";
+import { fenced } from "#src/lib/wording.ts";
 import type { Input } from "#src/runtime/operations/index.ts";
-import { fenced } from "./calls.ts";
 
 type Message = Input<"session_prompt">;
 

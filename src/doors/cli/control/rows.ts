@@ -14,7 +14,7 @@ import type {
   Tone,
   WatchRow,
 } from "#src/domain/overview/types.ts";
-import { ago, duration, timeOfDay } from "#src/lib/wording.ts";
+import { ago, duration, figure, timeOfDay } from "#src/lib/wording.ts";
 import { type Style, style } from "../terminal/style.ts";
 import { cellsOf, cut, padded, wrapped } from "../terminal/width.ts";
 
@@ -123,7 +123,7 @@ export function paneRow(width: number, { time, name, who, label, text, tone, fol
     width,
     [`  ${timeOfDay(time)} `, "dim"],
     [`${padded(name, 23)} `, "cyan"],
-    [folded ? `+${folded.toLocaleString("en-US")} more ` : "", "magenta"],
+    [folded ? `+${figure(folded)} more ` : "", "magenta"],
     [who ? `${who} ` : "", "dim"],
     [label ? `${label} ` : "", "bold"],
     [text, TONES[tone]],

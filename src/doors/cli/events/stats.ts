@@ -1,9 +1,7 @@
 import type { Stats } from "#src/domain/overview/stats.ts";
-import { dollars } from "#src/lib/wording.ts";
+import { dollars, figure } from "#src/lib/wording.ts";
 import { showCache, showSpend } from "../sessions/spend.ts";
 import { fields, table } from "../terminal/table.ts";
-
-const figure = (count: number): string => count.toLocaleString("en-US");
 
 function listed(counts: Record<string, number>): string {
   const some = Object.entries(counts).filter(([, count]) => count > 0);

@@ -4,16 +4,9 @@ import type { Session } from "#src/domain/sessions/types.ts";
 import type { Entry } from "#src/domain/sessions/views.ts";
 import type { Client } from "#src/doors/client/client.ts";
 import { Refusal } from "#src/lib/errors.ts";
-import { dollars } from "#src/lib/wording.ts";
+import { dollars, fenced } from "#src/lib/wording.ts";
 import { drained, printJson, printJsonLines, printLine } from "../terminal/output.ts";
 import { labelOf } from "./show.ts";
-
-/** With a fence longer than any run of backticks inside, so that the text stays text. */
-function fenced(text: string, language = "text"): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
-}
 
 function heading(session: Session): string {
   const { cwd, model, usage, created_at } = session;
@@ -23,12 +16,12 @@ function heading(session: Session): string {
 function sections(entry: Entry): string[] {
   switch (entry.type) {
     case "context":
-      return entry.summary === undefined ? [] : [`## Compacted (${entry.time})`, fenced(entry.summary)];
+      return entry.summary === undefined ? [] : [`## Compacted (${entry.time})`, fenced(entry.summary, "text")];
     case "input":
       return entry.notices.flatMap((notice) =>
         notice.channel === "user"
           ? [`## User (${entry.time})`, messageText(notice)]
-          : [`## Notice: ${notice.channel} (${entry.time})`, fenced(notice.text)],
+          : [`## Notice: ${notice.channel} (${entry.time})`, fenced(notice.text, "text")],
       );
     case "reply": {
       const calls = entry.blocks.filter((block) => block.type === "tool_call");
@@ -39,7 +32,10 @@ function sections(entry: Entry): string[] {
       return [`## Agent (${entry.time})`, textOf(entry.blocks), ...shown].filter(Boolean);
     }
     case "result":
-      return [`**${entry.result.is_error ? "Error" : "Result"}** (${entry.result.call_id})`, fenced(entry.result.text)];
+      return [
+        `**${entry.result.is_error ? "Error" : "Result"}** (${entry.result.call_id})`,
+        fenced(entry.result.text, "text"),
+      ];
     case "turn_end":
       return entry.outcome === "done" ? [] : [`*The turn was ${entry.outcome}.*`];
   }

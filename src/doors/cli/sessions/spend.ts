@@ -1,6 +1,6 @@
 // What sessions spend, for people.
 import type { CacheUsage, SpendBreakdown } from "#src/domain/sessions/types.ts";
-import { dollars, plural } from "#src/lib/wording.ts";
+import { dollars, figure, plural } from "#src/lib/wording.ts";
 import { table } from "../terminal/table.ts";
 
 const HEADINGS = { by_day: "DAY", by_project: "PROJECT", by_model: "MODEL" } as const;
@@ -18,8 +18,8 @@ export function showSpend(spend: SpendBreakdown, leastRows: number): string[] {
   return Object.entries(HEADINGS).flatMap(([key, heading]) => {
     const rows = spend[key as keyof SpendBreakdown].map((row) => [
       dollars(row.cost_usd),
-      row.input_tokens.toLocaleString("en-US"),
-      row.output_tokens.toLocaleString("en-US"),
+      figure(row.input_tokens),
+      figure(row.output_tokens),
       row.cache_hit_rate === null ? "" : percent(row.cache_hit_rate),
       row.name,
     ]);

@@ -1,7 +1,7 @@
 import type { Command } from "#src/domain/commands/types.ts";
 import { type Group, progressOf } from "#src/domain/queues/types.ts";
 import { titleOf } from "#src/domain/queues/verdicts.ts";
-import { plural } from "#src/lib/wording.ts";
+import { plural, someOf } from "#src/lib/wording.ts";
 import { printJson, printLine, printNote } from "../terminal/output.ts";
 import { style } from "../terminal/style.ts";
 import { table } from "../terminal/table.ts";
@@ -21,8 +21,7 @@ function showGroups(groups: Group[]): string {
   return table(["GROUP", "PARALLEL", "RUNNING", "QUEUED", "PROGRESS"], rows);
 }
 
-const named = (commands: Command[]): string =>
-  `${commands.slice(0, MAX_NAMED).map(titleOf).join(", ")}${commands.length > MAX_NAMED ? ` and ${commands.length - MAX_NAMED} more` : ""}`;
+const named = (commands: Command[]): string => someOf(commands.map(titleOf), MAX_NAMED);
 
 async function rerun({ client, input, json }: Invocation<"shell_rerun", object>): Promise<void> {
   const { skipped, ...command } = await client.call("shell_rerun", input);

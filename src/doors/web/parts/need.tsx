@@ -6,6 +6,7 @@ import { actionInput, type Exhibit, readExhibit } from "#src/domain/overview/ans
 import { NEED_BADGES } from "#src/domain/overview/badges.ts";
 import type { Action, Need } from "#src/domain/overview/types.ts";
 import { Refusal } from "#src/lib/errors.ts";
+import { figure } from "#src/lib/wording.ts";
 import type { OperationName } from "#src/runtime/operations/index.ts";
 import { call } from "../daemon/api.ts";
 import { draftOf, hasDraftUnder, useDraft } from "../daemon/drafts.ts";
@@ -139,7 +140,7 @@ function NeedCard(props: Setting & { need: Need; index: number }): JSX.Element {
       <Quotes need={need} isWhole={isOpened} />
       {leftOut > 0 && (
         <button type="button" class="rest" onClick={() => setOpened(true)}>
-          Show the {leftOut.toLocaleString("en-US")} characters that are left out
+          Show the {figure(leftOut)} characters that are left out
         </button>
       )}
       {document && <Document {...document} />}

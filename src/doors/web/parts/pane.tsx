@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { withNewLines } from "#src/domain/overview/badges.ts";
 import type { PaneLine, PanePage } from "#src/domain/overview/types.ts";
-import { timeOfDay } from "#src/lib/wording.ts";
+import { figure, timeOfDay } from "#src/lib/wording.ts";
 import { call } from "../daemon/api.ts";
 import { useFollow } from "../daemon/hooks.ts";
 import { poll } from "../daemon/poll.ts";
@@ -18,7 +18,7 @@ function Line({ line }: { line: PaneLine }): JSX.Element {
         <time>{timeOfDay(time)}</time>
         <span class="name">
           {name}
-          {Boolean(folded) && <span class="count">+{folded?.toLocaleString("en-US")}</span>}
+          {Boolean(folded) && <span class="count">+{figure(folded ?? 0)}</span>}
         </span>
         <span class="text">
           {who && <span class="tone-quiet">{who} </span>}

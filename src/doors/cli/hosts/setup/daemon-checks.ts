@@ -1,5 +1,6 @@
 import { statfsSync } from "node:fs";
 import { readText } from "#src/lib/files.ts";
+import { figure } from "#src/lib/wording.ts";
 import { loadConfig } from "#src/runtime/config/load.ts";
 import { productVersion } from "#src/runtime/install/installation.ts";
 import { installedService } from "#src/runtime/install/service.ts";
@@ -55,7 +56,7 @@ export const daemonChecks: Check[] = [
     run({ home }) {
       const { bavail, bsize } = statfsSync(home);
       const freeMiB = Math.floor((bavail * bsize) / 2 ** 20);
-      const detail = `${freeMiB.toLocaleString("en-US")} MiB free`;
+      const detail = `${figure(freeMiB)} MiB free`;
       if (freeMiB >= LOW_DISK_MIB) return [{ status: "ok", detail }];
       return [{ status: "warn", detail, fix: `Free some space on the disk of ${home}` }];
     },

@@ -2,6 +2,7 @@ import { Fragment, type JSX } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Command } from "#src/domain/commands/types.ts";
 import { pageAt, patternOf } from "#src/domain/output/pages.ts";
+import { figure } from "#src/lib/wording.ts";
 import { call, pause } from "../../daemon/api.ts";
 import { useCell } from "../../daemon/cell.ts";
 import { useDraft } from "../../daemon/drafts.ts";
@@ -69,7 +70,7 @@ function Finder(props: { log: LogWindow; command: Command; query: string; onQuer
     if (found && at + by >= count && found.total < command.total_bytes) setRounds(rounds + 1);
     else if (found && count > 0) go(found, (at + by + count) % count);
   };
-  const tally = count > 0 ? `${(at + 1).toLocaleString("en-US")} of ${count.toLocaleString("en-US")}` : "No match";
+  const tally = count > 0 ? `${figure(at + 1)} of ${figure(count)}` : "No match";
   return (
     <form
       class="actions"
