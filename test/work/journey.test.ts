@@ -71,7 +71,8 @@ async function expectFinished(wakeful, id) {
   execFileSync("sh", ["-c", item.merge_command], { env: wakeful.env });
   execFileSync("./test.sh", { cwd: wakeful.project, env: wakeful.env });
   expect(wakeful.read(item.documents.spec)).toBeUndefined();
-  expect(git(wakeful.project, "show", `HEAD^2:${item.documents.spec}`)).toContain("Negative numbers too.");
+  const { kept_in } = await wakeful.call("show_work_item", { work_item_id: item.id });
+  expect(wakeful.read(join(kept_in, item.documents.spec))).toContain("Negative numbers too.");
   await until(() => readdirSync(join(wakeful.home, "work/environments")).length === 0);
 }
 
