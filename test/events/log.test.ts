@@ -170,13 +170,16 @@ test("retention removes old events, but none that an open session or a hook stil
 
 test("a log that outgrows its size is cut from the start", async () => {
   const { wakeful } = await agentScratch([], { config: "[events]\nmax_mb = 0.25" });
-  for (let batch = 0; batch < 4; batch++)
+  for (let batch = 0; batch < 2; batch++)
     await wakeful.call("fire_triggers", { name: "big", texts: numbers(20_000, batch * 20_000) });
+  // These are stored as blocks.
+  await wakeful.cli(["trigger", "fire", "big", "--lines"], { input: numbers(80_000, 40_000).join("\n") });
   await until(async () => {
     await wakeful.call("reload_config");
     return (await wakeful.call("stats")).events.log_bytes <= 2 ** 18;
   });
   const kept = dataOf(await wakeful.events("webhook:big")).map(({ text }) => text);
   expect(kept.length).toBeGreaterThan(1000);
-  expect(kept).toEqual(numbers(kept.length, 80_000 - kept.length));
+  expect(kept.length).toBeLessThan(80_000);
+  expect(kept).toEqual(numbers(kept.length, 120_000 - kept.length));
 });

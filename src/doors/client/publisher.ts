@@ -1,3 +1,4 @@
+import { MAX_TRIGGER_CHARS } from "#src/domain/automation/triggers.ts";
 import { newRequestId } from "#src/lib/ids.ts";
 import type { Input } from "#src/runtime/operations/index.ts";
 import { groupTexts } from "#src/runtime/protocol/event-log.ts";
@@ -18,7 +19,7 @@ interface Batch {
 }
 
 function compressed({ texts, chars }: Batch): Pick<Input<"fire_triggers">, "texts" | "blocks"> {
-  const isWorthIt = chars >= MIN_COMPRESSED_CHARS && hasLz4();
+  const isWorthIt = chars >= MIN_COMPRESSED_CHARS && typeof texts[0] === "string" && hasLz4();
   const blocks = isWorthIt ? groupTexts(texts, ENVELOPE_CHARS).map(toBlock) : undefined;
   return blocks?.every(Boolean) ? { blocks } : { texts };
 }
@@ -52,14 +53,16 @@ export class Publisher {
 
   /** Resolves when there is room for more. */
   async add(texts: Iterable<string>): Promise<void> {
-    for (const text of texts) {
+    for (const text of typeof texts === "string" ? [texts] : texts) {
+      // One that will be refused goes alone, so that all before it are committed.
+      const isBad = typeof text !== "string" || text.length > MAX_TRIGGER_CHARS;
       let batch = this.#waiting.at(-1);
-      if (!batch || batch.chars >= BATCH_CHARS) {
+      if (!batch || isBad || batch.chars >= BATCH_CHARS) {
         batch = { texts: [], chars: 0 };
         this.#waiting.push(batch);
       }
       batch.texts.push(text);
-      batch.chars += text.length + this.#charsBeside;
+      batch.chars += isBad ? BATCH_CHARS : text.length + this.#charsBeside;
     }
     this.#send();
     while (this.#waiting.length > 1) await this.#inFlight[0]?.answered;

@@ -17,14 +17,17 @@ function parseData(text: string): unknown {
 /** The lines of stdin, as they come. */
 async function* linesOfStdin(): AsyncGenerator<string[]> {
   let partial = "";
+  let count = 0;
   const decoder = new TextDecoder();
   for await (const bytes of process.stdin) {
     const lines = (partial + decoder.decode(bytes, { stream: true })).split("\n");
     partial = lines.pop() as string;
     // Only a line that began in an earlier chunk can be this long.
-    if ((lines[0] ?? partial).length > MAX_TRIGGER_CHARS) {
-      throw new Refusal(413, `a line may hold ${MAX_TRIGGER_CHARS} characters`);
+    const first = lines[0] ?? partial;
+    if (first.length - Number(first.endsWith("\r")) > MAX_TRIGGER_CHARS) {
+      throw new Refusal(413, `a line may hold ${MAX_TRIGGER_CHARS} characters, and line ${count + 1} has more`);
     }
+    count += lines.length;
     yield lines;
   }
   yield [partial + decoder.decode()];
