@@ -4,7 +4,7 @@ import type { Command, CommandWithOutput, OutputSource } from "#src/domain/comma
 import { ending, hasFailed, lastWords } from "#src/domain/output/excerpts.ts";
 import type { Budget } from "#src/domain/output/fit.ts";
 import { KeptOutput } from "#src/domain/output/kept.ts";
-import { redact } from "#src/domain/secrets/masking.ts";
+import { paintEvident, redact } from "#src/domain/secrets/masking.ts";
 import { BoundedMap } from "#src/lib/bounded-map.ts";
 import { clip } from "#src/lib/wording.ts";
 import { type Caller, isTrusted } from "#src/runtime/protocol/callers.ts";
@@ -62,8 +62,8 @@ export class Outputs {
     const view = this.view(stored, (kept, isFinal) =>
       isFinal ? ending(kept, budget, hasFailed(stored.record.command)) : lastWords(kept, budget),
     );
-    if (!isTrusted(stored.record.identity)) return view;
-    return { ...view, output: redact(view.output, [...this.#secrets.keys()]) };
+    const noted = isTrusted(stored.record.identity) ? [...this.#secrets.keys()] : [];
+    return { ...view, output: paintEvident(redact(view.output, noted)) };
   }
 
   describe(stored: StoredCommand): Command {

@@ -2,7 +2,7 @@
 import type { Cursor, StoredCommand } from "#src/domain/commands/stored.ts";
 import type { CommandWithOutput } from "#src/domain/commands/types.ts";
 import { hasFailed, replyBudget, summary } from "#src/domain/output/excerpts.ts";
-import { redact } from "#src/domain/secrets/masking.ts";
+import { paintEvident, redact } from "#src/domain/secrets/masking.ts";
 import { type Call, receipt } from "#src/runtime/actor/handlers.ts";
 import { type Caller, isTrusted } from "#src/runtime/protocol/callers.ts";
 import type { Write } from "#src/runtime/protocol/store.ts";
@@ -20,7 +20,7 @@ export function roomFor({ door, session_id }: Caller, max_bytes: number | undefi
 
 /** A log is masked for the secrets that its command started with. The reader may know of others. */
 export async function redacted<
-  Reply extends Partial<Pick<CommandWithOutput, "command" | "output" | "note" | "prompt">>,
+  Reply extends Partial<Pick<CommandWithOutput, "command" | "cwd" | "output" | "note" | "prompt">>,
 >({ runtime, states }: Shell, caller: Caller, reply: Reply): Promise<Reply> {
   if (isTrusted(caller) || reply.output === "") return reply;
   const secrets = [
@@ -31,7 +31,12 @@ export async function redacted<
   for (const field of ["command", "output", "note", "prompt"] as const) {
     if (clean[field]) clean[field] = redact(clean[field], secrets);
   }
-  return clean;
+  // A diff or a recursive search prints tokens from files that its line does not name.
+  const output = paintEvident(clean.output ?? "");
+  if (!clean.output || output === clean.output) return clean;
+  const { showsCredentials } = await import("#src/domain/permissions/searches.ts");
+  const hasLeave = showsCredentials(reply.command ?? "", reply.cwd ?? caller.cwd, caller.sandbox?.contained?.allow);
+  return hasLeave ? clean : { ...clean, output };
 }
 
 /** The command with its output from `offset` on, cut to fit. */

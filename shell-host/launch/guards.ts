@@ -56,12 +56,14 @@ export async function enforceRules(
   isWholeCall = true,
 ): Promise<void> {
   if (isTrusted(caller)) return;
+  const { config } = await runtime.settings(caller.cwd);
   if (String(use.input.command).includes("[redact")) {
-    const path = (await import("#src/domain/permissions/masks.ts")).fileMaskedBy(use, cwd);
+    const known = [...keysKnownTo(caller, config, runtime), ...secretsInCredentialFiles(cwd, caller.env.HOME)];
+    const path = (await import("#src/domain/permissions/masks.ts")).fileMaskedBy(use, cwd, known);
     if (path)
       throw new Refusal(409, `this would write a mask over the secret in ${path}; change only the lines you mean to`);
   }
-  const { deny } = (await runtime.settings(caller.cwd)).config.permissions;
+  const { deny } = config.permissions;
   if (deny.length === 0) return;
   const { denialOf } = await import("#src/domain/permissions/index.ts");
   const denial = denialOf(

@@ -95,6 +95,40 @@ describe("a stream that is stored as blocks", () => {
     expect(textsIn(await wakeful.events("webhook:once"))).toEqual(["a"]);
   });
 
+  test("is masked for an agent that reads or watches it", async () => {
+    const [password, token] = ["Vq7tR2mXp9LkZ4wB", "ghp_k9Zq3xT7mB2vL5wR8nY1d4Hs6Jc0PfA7uE2g"];
+    wakeful.write(".env", `DB_PASSWORD=${password}\n`);
+    const agent = wakeful.connect({ door: "mcp", hostId: "reader" });
+    const { id } = await agent.call("watch", { event: "webhook:errors" });
+    const input = [`failed with ${password} and ${token}`, ...LINES].join("\n");
+    await wakeful.cli(["trigger", "fire", "errors", "--lines"], { input });
+    const masked = "failed with [redacted] and [redacted]";
+    expect(textsIn(await agent.call("read_events", { type: "webhook:errors", limit: 2 }))).toEqual([masked, LINES[0]]);
+    expect((await agent.call("shell_wait", { id, timeout_s: 30 })).output).toContain(masked);
+  });
+
+  test("has all that came before a text which is refused, and nothing after it", async () => {
+    const long = "x".repeat(2 ** 20 + 1);
+    for (const [index, bad] of [long, null].entries()) {
+      const publisher = new Publisher(wakeful.connect(), `refused${index}`);
+      await expect(publisher.add([...LINES, bad, "later"]).then(() => publisher.flush())).rejects.toThrow("422: texts");
+      expect(publisher.count).toBe(LINES.length);
+      expect(textsIn(await wakeful.events(`webhook:refused${index}`))).toEqual(LINES);
+    }
+    const fitting = [...LINES, long.slice(1)];
+    const input = [...fitting, "", long, "later"].join("\r\n");
+    const { stderr } = await wakeful.cli(["trigger", "fire", "long", "--lines"], { input });
+    expect(stderr).toMatch(/413: .* line 3003 has more \(after 3001 lines/);
+    expect(textsIn(await wakeful.events("webhook:long"))).toEqual(fitting);
+  });
+
+  test("takes a string as one text", async () => {
+    const publisher = new Publisher(wakeful.connect(), "string");
+    await publisher.add("hello");
+    await publisher.flush();
+    expect(textsIn(await wakeful.events("webhook:string"))).toEqual(["hello"]);
+  });
+
   const good = toBlock(["a", "b"]);
   const stating = (size) => Buffer.concat([Buffer.from(Uint32Array.of(size).buffer), good.subarray(4)]);
   test.each([

@@ -3,6 +3,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { filesHolding } from "../shell/support.ts";
+import { commit, makeRepo } from "../support/git.js";
 import { bash, sharedAgent } from "../tools/agent.ts";
 
 const { wakeful, run, project } = sharedAgent();
@@ -29,4 +30,53 @@ test("they are masked where an ordinary file is read, and stay in it when it is 
 test("a read of a credential file that has leave still shows it whole", async () => {
   const { texts } = await run(project({ "tls.key": KEY }), [["read", { path: "tls.key" }], bash("cat tls.key")]);
   expect(texts).toEqual(Array(2).fill(expect.stringContaining(KEY.split("\n")[2])));
+});
+
+test("they are masked where a diff, a search or a notice has them from a file that the command does not name", async () => {
+  const cwd = project();
+  makeRepo(cwd, { "key.txt": KEY, "config.yaml": CONFIG });
+  commit(cwd, { "key.txt": "gone\n" });
+  const calls = ["git show", "git log -p", "grep -r github .", "cat *.yaml", "git show | tail -n 4"].map(bash);
+  const { texts } = await run(cwd, calls, { mode: "ask" });
+  expect(texts).toEqual(calls.map(() => expect.stringContaining("[redacted]***")));
+  expect(texts[0]).toContain("\n-[redacted]");
+  const { id } = await wakeful.call("bash", { command: "git log -p", cwd, background: true });
+  await wakeful.call("shell_wait", { id, timeout_s: 30 });
+  const told = JSON.stringify([texts, await wakeful.events("shell.*")]);
+  expect([TOKEN, KEY.split("\n")[2]].filter((secret) => told.includes(secret))).toEqual([]);
+});
+
+test("the file tools mask what .env holds in other files, as commands do, and keep it", async () => {
+  const url = "postgres://app:Vq7tR2mXp9LkZ4wB@db";
+  const cwd = project({
+    ".env": `DATABASE_URL=${url}\n`,
+    "app.log": `cannot reach ${url}\n`,
+    "db.yaml": `url: ${url}\n`,
+  });
+  const shown = "url: postgres://app:[redacted]******@db";
+  const { texts } = await run(cwd, [
+    ["read", { path: "app.log" }],
+    ["grep", { pattern: "url:" }],
+    ["edit", { path: "db.yaml", old_string: shown, new_string: `${shown}/app` }],
+    ["read", { path: ".env" }],
+  ]);
+  expect(texts.map((text) => text.includes(url))).toEqual([false, false, false, true]);
+  expect(wakeful.read(join(cwd, "db.yaml"))).toBe(`url: ${url}/app\n`);
+});
+
+test("a mask is not written in place of its secret, though the same word may be written anywhere else", async () => {
+  const cwd = project({ "config.yaml": CONFIG, "other.yaml": "port: 1\n" });
+  const copy = "github: [redacted]\n";
+  const { results } = await run(cwd, [
+    ["read", { path: "config.yaml" }],
+    ["write", { path: "copy.yaml", content: copy }],
+    ["edit", { path: "other.yaml", old_string: "port: 1\n", new_string: copy }],
+    bash(`cat > config.yaml <<'E'\n${copy}E`),
+    ["write", { path: "log.js", content: 'const censor = "[redacted]";\n' }],
+    ["write", { path: "notes.md", content: copy }],
+    bash("echo 'censor: [redacted]' > other.yaml"),
+  ]);
+  const refused = results.map(({ text }) => /409: .* a mask/.test(text));
+  expect(refused).toEqual([false, true, true, true, false, false, false]);
+  expect(["config.yaml", "copy.yaml"].map((name) => wakeful.read(join(cwd, name)))).toEqual([CONFIG, undefined]);
 });

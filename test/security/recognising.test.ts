@@ -5,10 +5,12 @@ import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { KeptOutput } from "#src/domain/output/kept.ts";
 import {
+  evidentSecrets,
   holdsSecret,
   redact,
   redactedJson,
   secretsInCommand,
+  secretsInSettings,
   secretsInVariables,
 } from "#src/domain/secrets/masking.ts";
 import { Log } from "../../shell-host/keeper/log.ts";
@@ -26,6 +28,7 @@ test.for([
   ["SMTP_PASS", "qwhzkdlsmvnbxcte", "[redacted]"],
   ["npm_config__authToken", "npm-0123-abcd", "[redacted]"],
   ["TOKEN_HEADER", `Bearer ${RANDOM}`, "[redacted]"],
+  ["VAULT_SECRET_ID", "3f2b8c1e-9d4a-4b7e-a1c6-ab0123456789", "[redacted]"],
   ["STRIPE_KEY", `sk_live_${RANDOM}`, "[redacted]"],
   ["SLACK_WEBHOOK_URL", `https://hooks.example/T0/${RANDOM}`, "[redacted]"],
   ["DATABASE_URL", "postgres://app:s3cret%40pw@db/app", "postgres://app:[redacted]@db/app"],
@@ -57,6 +60,12 @@ test.for([
   ["TOKEN_HEADER", "x-access-token"],
   ["ACCESS_TOKEN_COOKIE", "access_token"],
   ["PASSWORD_HASHER", "argon2id"],
+  ["JWT_SECRET", "jwt_secret"],
+  ["SESSION_SECRET", "my-super-secret-key"],
+  ["DATABASE_URL", "postgres://my_shop:my_shop@localhost/my_shop"],
+  ["TOKEN_ENCODING", "cl100k_base"],
+  ["SECRET_MANAGER_PROJECT", "acme-production"],
+  ["PASSWORD_RESET_SUBJECT", "Reset your password"],
   ["SORT_KEY", "created_at_descending"],
   ["SSH_AUTH_SOCK", `/tmp/ssh-${RANDOM}/agent.1`],
   ["OAUTH_TOKEN_URL", "https://example.com/oauth2/token"],
@@ -82,6 +91,25 @@ test.for([
   ["token=tokenizer.next_one(); login --password-stdin --user somebody-1"],
 ])("the command line %s is recorded with no secret", ([line, expected = line]) => {
   expect(redact(line, secretsInCommand(line))).toBe(expected);
+});
+
+test("a password that is the name of its user too is left alone, unless both are a token", () => {
+  const found = (value) => [
+    secretsInVariables({ DB_USER: value, DB_PASSWORD: value }),
+    secretsInSettings(`DB_USER=${value}\nDB_PASSWORD=${value}\n`),
+  ];
+  expect([found("web_shop"), found(RANDOM)]).toEqual([
+    [[], []],
+    [[RANDOM], [RANDOM]],
+  ]);
+});
+
+test.for([
+  "hf_AutoModelForCausalLM_wrapper = npm_package_devDependencies_html2canvasPro",
+  'const END = "-----END PRIVATE KEY-----"\nexport const parsePKCS8DocumentFromPem = one, stripRSAHeadersAndFooter = two',
+  'const TOP = "-----BEGIN PRIVATE KEY-----"\nexport const parsePKCS8DocumentFromPem = one, stripRSAHeadersAndFooter = two',
+])("code that only resembles a key holds none: %j", (code) => {
+  expect(evidentSecrets(code)).toEqual([]);
 });
 
 test("a secret that JSON would escape is masked in it", () => {

@@ -11,7 +11,7 @@ import {
   isCredentialFile,
   isCredentialName,
 } from "#src/domain/secrets/credential-files.ts";
-import { evidentSecretsIn } from "#src/domain/secrets/in-files.ts";
+import { secretsHiddenIn } from "#src/domain/secrets/in-files.ts";
 import { redact } from "#src/domain/secrets/masking.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { isDirectory, isWithin, physicalPath, statOf } from "#src/lib/paths.ts";
@@ -87,15 +87,15 @@ async function survey(
 }
 
 /** Opens the text files among these. A sandbox could swap a link in, so there ripgrep reads what was opened. */
-function openTexts(files: Found[], sandboxed: boolean): Map<string, { fd: number; label: string }> {
-  const opened = new Map<string, { fd: number; label: string }>();
+function openTexts(files: Found[], sandboxed: boolean): Map<string, Found & { fd: number }> {
+  const opened = new Map<string, Found & { fd: number }>();
   const head = Buffer.allocUnsafe(SNIFFED_BYTES);
   for (const { path, label } of files) {
     let fd: number | undefined;
     try {
       ({ fd } = openRegular(path, sandboxed));
       if (!encodingOf(head.subarray(0, readSync(fd, head, 0, SNIFFED_BYTES, 0)))) closeSync(fd);
-      else opened.set(sandboxed ? `/proc/${process.pid}/fd/${fd}` : path, { fd, label });
+      else opened.set(sandboxed ? `/proc/${process.pid}/fd/${fd}` : path, { fd, path, label });
     } catch {
       // It has gone since it matched.
       if (fd !== undefined) closeSync(fd);
@@ -105,14 +105,14 @@ function openTexts(files: Found[], sandboxed: boolean): Map<string, { fd: number
 }
 
 async function showLines(
-  files: Map<string, { label: string }>,
+  files: Map<string, Found>,
   args: string[],
-  { secrets }: SearchScope,
+  { secrets, credentials }: SearchScope,
   results: Results,
 ): Promise<void> {
   const format = ["--threads=1", "--text", "--line-number", "--column", "--no-heading"];
   const { batches } = await ripgrep([...args, ...format, "--", ...files.keys()], "/", "\n", results.signal);
-  const pair = pairing();
+  const [pair, places] = [pairing(), credentialPlaces()];
   let last = { name: "", record: "" };
   let hidden = secrets;
   for await (const batch of batches) {
@@ -121,8 +121,9 @@ async function showLines(
       const [head, number, column] = /^(\d+)(?::(\d+):|-)/.exec(rest ?? "") ?? [];
       if (head && rest) {
         if (name !== last.name) {
-          results.add(`${results.isEmpty ? "" : "\n"}${files.get(name)?.label}`);
-          hidden = [...secrets, ...evidentSecretsIn(name)];
+          const file = files.get(name);
+          results.add(`${results.isEmpty ? "" : "\n"}${file?.label}`);
+          hidden = [...secrets, ...secretsHiddenIn(file?.path ?? name, credentials, places)];
         } else if (last.record.startsWith("--")) results.add("--");
         results.add(
           `${number}${column ? ":" : "-"}${excerpt(rest.slice(head.length), Number(column ?? 1) - 1, hidden)}`,

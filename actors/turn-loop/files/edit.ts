@@ -12,12 +12,13 @@ import type { Knowledge } from "./write.ts";
 export async function editFile(
   target: Target,
   change: Change,
-  { sightings, mask, recording }: Knowledge,
+  { sightings, mask, assertNoMaskCopied, recording }: Knowledge,
 ): Promise<ToolOutput> {
   const { label, path } = target;
   const old = loadText(target);
   assertEncodable(old, change.old_string + change.new_string, label);
   const { text, count, line } = replaceText(old.text, unmasked(change, old.text, mask), label);
+  assertNoMaskCopied(old.text, text, label);
   const bytes = old.encode(text);
   await recording({ path, old, bytes }, () => save(target, bytes, old.stats));
   const knewAll = !unseenPart(sightings, old.bytes, lineCountOf(old));

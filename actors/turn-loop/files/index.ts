@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import type { SearchScope } from "#src/domain/files/jobs.ts";
 import type { toolOperations } from "#src/domain/files/operations.ts";
-import { evidentSecretsIn } from "#src/domain/secrets/in-files.ts";
+import { secretsHiddenIn, secretsInCredentialFiles } from "#src/domain/secrets/in-files.ts";
 import { redact } from "#src/domain/secrets/masking.ts";
 import { projectOf } from "#src/lib/git-folders.ts";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
@@ -9,6 +9,7 @@ import { physicalPath } from "#src/lib/paths.ts";
 import type { Handlers } from "#src/runtime/actor/handlers.ts";
 import type { Caller } from "#src/runtime/protocol/callers.ts";
 import type { Loop } from "../loop.ts";
+import { assertNoMaskCopied } from "./copied-masks.ts";
 import { editFile } from "./edit.ts";
 import { readFile } from "./read.ts";
 import { sightingsOf } from "./seen.ts";
@@ -24,13 +25,14 @@ export function fileHandlers({
   /** Calls run in parallel, and two edits of one file must not lose one. */
   const changes = new KeyedLock();
 
-  async function knowledgeOf({ session_id = "" }: Caller, path: string): Promise<Knowledge> {
+  async function knowledgeOf({ session_id = "", cwd, env }: Caller, path: string): Promise<Knowledge> {
     const session = await sessions.get(session_id);
     const [{ messages }, { secrets }] = await Promise.all([session.history(), session.surroundings()]);
-    const hidden = [...secrets, ...evidentSecretsIn(path)];
+    const hidden = [...secrets, ...secretsHiddenIn(path, secretsInCredentialFiles(cwd, env.HOME))];
     return {
       sightings: sightingsOf(messages, path),
       mask: (text) => redact(text, hidden),
+      assertNoMaskCopied: (before, after, label) => assertNoMaskCopied(messages, before, after, label),
       recording: (saving, save) => recorder.saving(session_id, saving, save),
     };
   }
@@ -56,6 +58,7 @@ export function fileHandlers({
       home: inTemp ? undefined : home,
       sandboxed,
       secrets: (await session.surroundings()).secrets,
+      credentials: secretsInCredentialFiles(caller.cwd, caller.env.HOME),
       withholdsCredentials: session.state.mode !== "auto",
     };
   }

@@ -65,7 +65,10 @@ async function numberedLines(
   const last = first + shown.length - 1;
   if (isFull)
     shown.push(`[Lines ${first}-${last}${next.done ? ` of ${total}` : ""}. Continue with offset ${last + 1}.]`);
-  return { output: mask(shown.join("\n")), seen: digest ? [{ path, digest, lines: [first, last] }] : undefined };
+  const whole = shown.join("\n");
+  const output = mask(whole);
+  const masked = output !== whole || undefined;
+  return { output, seen: digest ? [{ path, digest, lines: [first, last], masked }] : undefined };
 }
 
 export async function readFile(target: Target, range: Range, mask: Mask, signal: AbortSignal): Promise<ToolOutput> {

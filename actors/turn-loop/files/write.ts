@@ -14,15 +14,19 @@ import { type Mask, withUnshown } from "./unshown.ts";
 export interface Knowledge {
   sightings: Sighting[];
   mask: Mask;
+  assertNoMaskCopied(before: string, after: string, label: string): void;
   /** Runs `save`, and keeps the change for `session diff` and `undo`. */
   recording(saving: Saving, save: () => Promise<void>): Promise<void>;
 }
 
-function replacementOf(old: Content, content: string, { sightings, mask }: Knowledge, label: string): Buffer {
+function replacementOf(old: Content, content: string, knowledge: Knowledge, label: string): Buffer {
+  const { sightings, mask, assertNoMaskCopied } = knowledge;
   if (old.bytes.equals(Buffer.from(content))) return old.bytes;
   const unseen = old.text.trim() !== "" && unseenPart(sightings, old.bytes, lineCountOf(old));
   if (unseen) throw new Refusal(409, `${label} ${unseen}; read it before you replace it, or use edit`);
-  return old.encode(withUnshown(old, content, mask, label));
+  const text = withUnshown(old, content, mask, label);
+  assertNoMaskCopied(old.text, text, label);
+  return old.encode(text);
 }
 
 export async function writeFile(
@@ -33,6 +37,7 @@ export async function writeFile(
 ): Promise<ToolOutput> {
   const { path, label } = target;
   const old = statOf(path) && loadText(target);
+  if (!old) knowledge.assertNoMaskCopied("", content, label);
   const bytes = old ? replacementOf(old, content, knowledge, label) : Buffer.from(content);
   await knowledge.recording({ path, old, bytes }, () => save(target, bytes, old?.stats, umask));
   return {

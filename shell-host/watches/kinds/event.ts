@@ -1,6 +1,6 @@
 import { type HookEvent, hears, hookEventsOf, passesMatch } from "#src/domain/automation/hook-event.ts";
 import { secretsInCredentialFiles } from "#src/domain/secrets/in-files.ts";
-import { redactedJson } from "#src/domain/secrets/masking.ts";
+import { maskedJson } from "#src/domain/secrets/masking.ts";
 import type { WatchRecord } from "#src/domain/watches/types.ts";
 import { projectOf } from "#src/lib/git-folders.ts";
 import { retry } from "#src/lib/retry.ts";
@@ -52,7 +52,7 @@ export const event: Probe<"event"> = async function* (watch, shell, signal) {
       const isWanted = on.some((glob) => hears(glob, each, false)) && passesMatch(match, each.data);
       if (!isWanted || each.data.watch_id === watch.id || !(await maySee(shell, watch, each))) continue;
       secrets ??= await secretsFor(shell, watch);
-      const line = `${each.kind} at ${each.time}: ${clip(redactedJson(each.data, secrets), MAX_DATA_CHARS)}`;
+      const line = `${each.kind} at ${each.time}: ${clip(maskedJson(each.data, secrets), MAX_DATA_CHARS)}`;
       yield { progress: { position: each.seq }, found: { count: 1, lines: [line] } };
     }
     after = page.next;

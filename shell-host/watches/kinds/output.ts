@@ -6,7 +6,7 @@ import { createContext, Script } from "node:vm";
 import type { OutputSource } from "#src/domain/commands/types.ts";
 import { KeptOutput } from "#src/domain/output/kept.ts";
 import { type Matches, type MatchQuery, matchLines } from "#src/domain/output/matching.ts";
-import { redact } from "#src/domain/secrets/masking.ts";
+import { paintEvident, redact } from "#src/domain/secrets/masking.ts";
 import { awakeSince } from "#src/lib/clock.ts";
 import { duration } from "#src/lib/wording.ts";
 import type { LiveCommand } from "../../commands/commands.ts";
@@ -68,7 +68,7 @@ export const output: Probe<"output"> = async function* (watch, shell, signal, en
         (await runtime.job("output.match", query, POOL_MS));
       const { count, matched_to, total } = matches;
       // Its owner may have exported a secret since that was printed.
-      const lines = matches.lines.map((line) => redact(line, states.secretsOf(watch.owner)));
+      const lines = matches.lines.map((line) => paintEvident(redact(line, states.secretsOf(watch.owner))));
       position = matches.next_offset;
       missed_bytes += matches.missed_bytes;
       const isWorthSaving = performance.now() > saveAt;

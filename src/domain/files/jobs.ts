@@ -12,6 +12,8 @@ export interface SearchScope {
   sandboxed: boolean;
   /** The values to mask before a line is cut. */
   secrets: readonly string[];
+  /** Those of credential files, which are masked in every other file. */
+  credentials: readonly string[];
   withholdsCredentials: boolean;
 }
 

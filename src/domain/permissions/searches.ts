@@ -6,6 +6,7 @@ import { escapeChannelText } from "#src/domain/inbox/channels.ts";
 import {
   CREDENTIAL_NAMES,
   credentialPlaces,
+  credentialPrinterIn,
   isCredentialFile,
   isCredentialName,
 } from "#src/domain/secrets/credential-files.ts";
@@ -63,6 +64,14 @@ export function readsCredentialFile(command: string, cwd: string, allow?: string
   return accessesIn(traceCall({ tool: "bash", input: { command } }, cwd, [])).some(
     ({ use, path }) => use === "read" && path && statOf(path)?.isFile() && counts(physicalPath(path)),
   );
+}
+
+/** Whether it reads a credential file or prints a login, and so has had leave to. */
+export function showsCredentials(command: string, cwd: string, allow?: string[]): boolean {
+  const printsLogin = traceCall({ tool: "bash", input: { command } }, cwd, []).actions.some(
+    (action) => action.kind === "command" && credentialPrinterIn(action.args.map(({ text }) => text)),
+  );
+  return (printsLogin && !allow) || readsCredentialFile(command, cwd, allow);
 }
 
 async function credentialsIn(folder: string, withIgnored: boolean, signal: AbortSignal): Promise<string[]> {

@@ -49,13 +49,19 @@ function secretsIn(path: string): string[] {
 const textOf = (path: string, stats: Stats): string =>
   stats.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path, "utf8") : "";
 
-/** The tokens and private keys in an ordinary file. To read a credential file takes leave, and then shows it whole. */
-export function evidentSecretsIn(path: string): string[] {
+/** The tokens and private keys in an ordinary file. */
+function evidentSecretsIn(path: string): string[] {
   const read = (stats: Stats): string[] => {
     const found = evidentSecrets(textOf(path, stats)).slice(0, MAX_SECRETS_OF_A_FILE);
     return found.length > 0 && isCredentialFile(physicalPath(path)) ? [] : found;
   };
   return cached(path, read, `\0${path}`);
+}
+
+/** What a file tool masks in this file. To read a credential file takes leave, and then shows it whole. */
+export function secretsHiddenIn(path: string, ofCredentialFiles: readonly string[], places?: string[]): string[] {
+  const isShownWhole = ofCredentialFiles.length > 0 && isCredentialFile(path, places);
+  return isShownWhole ? [] : [...ofCredentialFiles, ...evidentSecretsIn(path)];
 }
 
 /** Those that a command line loads from files into variables, and the evident ones in the files that it names. */

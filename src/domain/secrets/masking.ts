@@ -1,7 +1,7 @@
 // Which values are secrets, and how they are taken out of text. A mask over an ordinary word would garble source files,
 // so both the name and the value must look the part.
 import { MIN_SECRET_CHARS, merged, SecretFinder } from "./search/finder.ts";
-import { MASK } from "./search/paint.ts";
+import { MASK, painted } from "./search/paint.ts";
 
 export { MASK, MIN_SECRET_CHARS };
 
@@ -13,15 +13,16 @@ const SECRET_NAME =
 const DOUBTFUL_NAME = /_(KEYS?|TOKENS|AUTH|AUTHORIZATION|COOKIE|SALT|WEBHOOK|DSN)_/;
 /** `TOKEN_HEADER=x-access-token` names a header, though `TOKEN_HEADER` could hold one, so the same goes for these. */
 const DESCRIBING_NAME =
-  /_(HEADER|COOKIE|FIELD|PARAM|PREFIX|ROUTE|SCHEME|SCOPES?|ALGORITHM|HASHER|ISSUER|AUDIENCE|PROVIDER|BACKEND|STORE|POLICY|EXPIRES(_IN)?|LIFETIME|TIMEOUT)_$/;
+  /_(HEADER|COOKIE|FIELD|PARAM|PREFIX|ROUTE|SCHEME|SCOPES?|ALGORITHM|HASHER|ISSUER|AUDIENCE|PROVIDER|BACKEND|STORE|POLICY|EXPIRES(_IN)?|LIFETIME|TIMEOUT|DURATION|LOCATION|ENCODING|FORMAT|MODEL?|METHOD|STRATEGY|ID|ARN|PROJECT|BUCKET|TABLE|SUBJECT|TEMPLATE|MESSAGE|REGEX|PATTERN)_$/;
 /** It says something about a secret, or is meant to be seen. */
 const HARMLESS_NAME =
-  /_(FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|NAME|USER|USERNAME|TYPE|REGION|COMMAND|CMD|ENV|VAR|TTL|EXPIRY|EXPIRATION)_$|_(PUBLIC|PUBLISHABLE|CACHE|GPG)_/;
+  /_(FILE|PATH|DIR|URL|URI|ENDPOINT|ADDRESS|HOST|NAME|USER|USERNAME|TYPE|REGION|COMMAND|CMD|ENV|VAR|TTL|EXPIRY|EXPIRATION)_$|_(PUBLIC|PUBLISHABLE|CACHE|GPG)_/;
 
 const NUMBER = /^[\d\s.,:+-]*$/;
 const PLAIN_WORD = /^(\p{Lu}?\p{Ll}{1,15}|\p{Lu}{1,15})$/u;
 const PATH = /^(~|\.{1,2})?\/|^[\w./-]+\.(json|pem|txt|key|ya?ml|toml|p12)$/;
 const BASE64 = /^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[A-Za-z\d+/]{32,}=*$/;
+const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const URL_LOGIN = /:\/\/([^\s:/@"']*)(?::([^\s/"']+))?@/g;
 const ASSIGNMENT = /(?<![\w-])([\w-]{1,80})=(?:'([^'\n]*)'|"([^"$`\\\n]*)"|([^\s"'$`\\;&|<>(){}]+)(?![^\s"';&|<>)]))/g;
 /** A password in a connection string or a query, as in `Server=db;Password=…` or `?user=me&password=…`. */
@@ -31,9 +32,21 @@ const SETTING = /^[ \t]*(?:export +|\/\/\S+:)?([\w.-]+)[ \t]*[=:][ \t]*(?:"([^"\
 /** What people write for a value that does not matter, and then repeat in their source. */
 const PLACEHOLDER =
   /^(?:dev|test|local|change|your|example|dummy)[a-z]*(?:[_-][a-z]+)*$|^(?:password|secret|admin)[123]*$/i;
-/** A token with its issuer's prefix, or the body of a private key. */
-const EVIDENT =
-  /\b(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abprs]-|sk-(?:ant|proj)-|[sr]k_live_)[\w-]{20,}|PRIVATE KEY(?: BLOCK)?-----[\s\w+/=\\"',:]{64,}/g;
+/** A value made of these alone, such as `jwt_secret` or `my-super-secret-key`, is also a name in the source. */
+const FILLER_WORD =
+  /^(?:my|your|the|some|super|very|top|here|app|db|jwt|api|auth|access|refresh|client|session|admin|root|user|dev|test|local|secret|token|key|password|pass)$/;
+const WORDS = /^[a-z]+(?:[_-][a-z]+)*\d{0,3}$/;
+/** What is no secret under such a name is none as the password beside it, as in `POSTGRES_USER` and `POSTGRES_DB`. */
+const OWNER_NAME = /(?:^|_)(?:USER|USERNAME|NAME|DB|DATABASE)$/i;
+/** A token with its issuer's prefix. `hf_` and `npm_` also begin names in code, which have more underscores. */
+const TOKEN =
+  /\b(?:(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-(?:ant|proj)-|[sr]k_live_)[\w-]{20,}|(?:npm|hf)_[A-Za-z\d]{34,}\b)/;
+/** The body of a private key, also in a string. Code that only names the header has no such long run after it. */
+const PRIVATE_KEY =
+  /BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?=[\s\S]{0,200}?[A-Za-z\d+/]{40})[\s\w+/=\\"',:]{64,}/;
+const EVIDENT = new RegExp(`${TOKEN.source}|${PRIVATE_KEY.source}`, "g");
+/** The lines before a private key's last, which is all that a hunk or the end of an output may have of it. */
+const KEY_END = /-----END [A-Z ]{0,20}PRIVATE KEY(?<=((?:^[ \t]*[A-Za-z\d+/=]+\r?\n){1,100})[ \t+-]*END [A-Z ]+)/gm;
 /** The `n` of an escaped line break is no part of one. */
 const RUN = /(?!(?<=\\)n)[\w+/-]{16,}/g;
 /** `curl -u me:…` and `mysql -p…`. */
@@ -51,19 +64,23 @@ const partsOf = (name: string): string =>
     .toUpperCase()}_`;
 
 const isOrdinary = (value: string): boolean =>
-  NUMBER.test(value) || PLAIN_WORD.test(value) || (PATH.test(value) && !BASE64.test(value));
+  NUMBER.test(value) ||
+  PLAIN_WORD.test(value) ||
+  (PATH.test(value) && !BASE64.test(value)) ||
+  (value.length < 50 && value.split(/[_-]/).every((word) => FILLER_WORD.test(word.toLowerCase())));
 
 const isMaskable = (value: string): boolean => value.length >= MIN_SECRET_CHARS && !isOrdinary(value);
 
 function looksRandom(value: string): boolean {
   const runs = value.match(/[A-Za-z\d+/]{12,}/g) ?? [];
-  return value.length >= 16 && runs.some((run) => /\d[A-Za-z]|[a-z][A-Z]{2}/.test(run));
+  return UUID.test(value) || (value.length >= 16 && runs.some((run) => /\d[A-Za-z]|[a-z][A-Z]{2}/.test(run)));
 }
 
 /** A password, also as a program decodes it, or a token that stands in place of the user. */
 function secretsInUrls(text: string): string[] {
   if (!text.includes("@")) return [];
   return [...text.matchAll(URL_LOGIN)].flatMap(([, user = "", password = ""]) => {
+    if (password === user && WORDS.test(user)) return [];
     const decoded = new URLSearchParams(`=${password.replaceAll("+", "%2B").replaceAll("&", "%26")}`).get("") ?? "";
     return [password, decoded, looksRandom(user) ? user : ""].filter(isMaskable);
   });
@@ -90,19 +107,34 @@ function secretsUnder(name: string, given: string): string[] {
   return [...within, ...pieces, ...(value.includes("\n") ? [] : [value])];
 }
 
+/** Less a password that is the name of its user or database too, and so of the project, its folder and its modules. */
+function withoutNames(secrets: string[], settings: [name: string, value: unknown][]): string[] {
+  if (secrets.length === 0) return secrets;
+  const names = new Set(settings.filter(([name]) => OWNER_NAME.test(name)).map(([, value]) => value));
+  return secrets.filter((secret) => !(names.has(secret) && WORDS.test(secret)));
+}
+
 /** The values to mask among these variables. */
 export function secretsInVariables(variables: Record<string, string | null | undefined>): string[] {
-  return Object.entries(variables).flatMap(([name, value]) => secretsUnder(name, value ?? ""));
+  const settings = Object.entries(variables);
+  return withoutNames(
+    settings.flatMap(([name, value]) => secretsUnder(name, value ?? "")),
+    settings,
+  );
 }
 
 /** The values to mask in a file of settings. One that refers to a variable is none. */
 export function secretsInSettings(text: string): string[] {
   const lines = text.replace(/^\uFEFF/, "");
-  const named = [...lines.matchAll(SETTING)].flatMap(([, name = "", ...values]) =>
+  const settings = Array.from(lines.matchAll(SETTING), ([, name = "", ...values]): [string, string] => [
+    name,
+    values.join(""),
+  ]);
+  const named = settings.flatMap(([name, value]) =>
     // As in git's `extraheader = AUTHORIZATION: basic …`.
-    secretsUnder(/^extraheader$/i.test(name) ? "AUTH" : name, values.join("").replaceAll("\\n", "\n")),
+    secretsUnder(/^extraheader$/i.test(name) ? "AUTH" : name, value.replaceAll("\\n", "\n")),
   );
-  return [...new Set([...named, ...secretsInUrls(lines), ...evidentSecrets(lines)])].filter(
+  return withoutNames([...new Set([...named, ...secretsInUrls(lines), ...evidentSecrets(lines)])], settings).filter(
     (secret) => !/^\$|\$[{(]/.test(secret) && !PLACEHOLDER.test(secret),
   );
 }
@@ -169,6 +201,19 @@ export function evidentSecrets(text: string): string[] {
 
 export function maskEvident(text: string): string {
   return text.replace(EVIDENT, maskRandom);
+}
+
+/** For a command's output, where a mask is as long as its secret. A diff's line keeps its sign. */
+export function paintEvident(output: string): string {
+  const text = output.includes("PRIVATE KEY") ? output.replace(/^[+-](?!-{4}[A-Z])/gm, " ") : output;
+  const ends = Array.from(text.matchAll(KEY_END), ([, lines = ""]) => lines.match(RUN)?.filter(isKey) ?? []);
+  const secrets = [...evidentSecrets(text), ...ends.flat()];
+  return secrets.length > 0 ? painted(SecretFinder.of(secrets), Buffer.from(output)).toString() : output;
+}
+
+/** For an agent, which is also kept from tokens that only their form gives away. */
+export function maskedJson(value: unknown, secrets: readonly string[]): string {
+  return JSON.stringify(value, (_key, part) => (typeof part === "string" ? maskEvident(redact(part, secrets)) : part));
 }
 
 /** Masks each string before it is escaped, since a secret may hold a quote or a backslash. */

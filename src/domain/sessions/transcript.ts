@@ -38,6 +38,8 @@ export interface Sighting {
   lines?: [number, number];
   /** It wrote this content itself. */
   written?: boolean;
+  /** A secret in it was masked. */
+  masked?: true;
 }
 
 export interface ToolResult {

@@ -1,7 +1,11 @@
 import { setImmediate as nextTick } from "node:timers/promises";
+import { secretsOf } from "#src/domain/secrets/credentials.ts";
+import { secretsInCredentialFiles, secretsInOpenFiles } from "#src/domain/secrets/in-files.ts";
+import { maskedJson } from "#src/domain/secrets/masking.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import type { Handlers } from "#src/runtime/actor/handlers.ts";
 import type { Core } from "#src/runtime/daemon/core.ts";
+import { type Caller, isTrusted } from "#src/runtime/protocol/callers.ts";
 import { charsOf, eventsOf, type LoggedEvent } from "#src/runtime/protocol/event-log.ts";
 import { fireTriggers } from "./fire.ts";
 
@@ -10,7 +14,18 @@ const MAX_REPLY_CHARS = 4 * 1024 * 1024;
 
 type Names = "read_events" | "follow_events" | "events_head" | "fire_trigger" | "fire_triggers";
 
-export function eventHandlers({ bus, store }: Core): Pick<Handlers<"daemon">, Names> {
+/** A trigger's text is stored as it came, and may be a log's line. */
+function maskedFor(caller: Caller, { home, configuration }: Core, events: LoggedEvent[]): LoggedEvent[] {
+  if (isTrusted(caller) || events.length === 0) return events;
+  const secrets = [
+    ...[caller.env, process.env].flatMap((env) => secretsOf(env, configuration.current, home)),
+    ...[secretsInOpenFiles, secretsInCredentialFiles].flatMap((find) => find(caller.cwd, caller.env.HOME)),
+  ];
+  return JSON.parse(maskedJson(events, secrets));
+}
+
+export function eventHandlers(core: Core): Pick<Handlers<"daemon">, Names> {
+  const { bus, store } = core;
   const sessionId = (session: string | undefined): string | undefined =>
     session && store.query("session.resolve", session);
 
@@ -29,7 +44,7 @@ export function eventHandlers({ bus, store }: Core): Pick<Handlers<"daemon">, Na
       return isBehind ? { ...page, removed_upto: removed } : page;
     },
 
-    async read_events({ type, session, work_item_id, after, limit }, { signal }) {
+    async read_events({ type, session, work_item_id, after, limit }, { caller, signal }) {
       const filter = {
         types: type ? [type] : undefined,
         session_id: sessionId(session),
@@ -43,7 +58,7 @@ export function eventHandlers({ bus, store }: Core): Pick<Handlers<"daemon">, Na
         page.more && events.length < limit && chars < MAX_REPLY_CHARS && !signal.aborted;
       ) {
         const read = await bus.read({ ...filter, after: page.next, limit: limit - events.length }, signal);
-        events.push(...read.runs.flatMap(eventsOf));
+        events.push(...maskedFor(caller, core, read.runs.flatMap(eventsOf)));
         chars += read.runs.reduce((sum, run) => sum + charsOf(run), 0);
         page = read;
         // A rare type takes many pages, between which others get their turn.
