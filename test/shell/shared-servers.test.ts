@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { scriptedModel } from "../support/model/vitest.ts";
-import { isAlive, scratch, sharedScratch, until } from "../support/wakeful.ts";
+import { HAS_PROC, isAlive, scratch, sharedScratch, until } from "../support/wakeful.ts";
 import { agent, pidsIn } from "./support.ts";
 
 const wakeful = sharedScratch({ config: '[permissions]\ndeny = ["bash(touch *)"]\n', env: { SHELL: "/bin/sh" } });
@@ -29,7 +29,10 @@ describe.concurrent("a server that an agent's command happened to start", () => 
   test.for([
     ["tmux", "tmux -S s new -d 'work its'", "tmux -S s new -d 'work theirs'"],
     ["tmux, while the command runs", "tmux -S s new -d 'work its'; sleep 300", "tmux -S s new -d 'work theirs'"],
-    ["screen", "SCREENDIR=$PWD/screens screen -dmS s work its", "screen -S s -X screen work theirs"],
+    // Debian's screen cannot find its own sessions without /proc.
+    ...(HAS_PROC
+      ? [["screen", "SCREENDIR=$PWD/screens screen -dmS s work its", "screen -S s -X screen work theirs"]]
+      : []),
   ])("leaves the person's later work theirs: %s", async ([, first, later]) => {
     const { bash, call, person, worked } = setUp();
     const { id } = await bash(`setsid sleep 300 >/dev/null 2>&1 & echo $!; ${first}`, { background: true });

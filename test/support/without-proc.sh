@@ -2,7 +2,11 @@
 # Runs a command as on macOS, as far as Linux can: with no /proc, and a `ps` that takes Apple's flags.
 # For the shell's tests: test/support/without-proc.sh npm test -- test/shell
 set -e
-[ "$1" = --inside ] || exec unshare --map-root-user --mount "$0" --inside "$@"
+if [ "$1" != --inside ]; then
+  # The compiler cannot find itself without /proc.
+  npm run -s build
+  exec unshare --map-root-user --mount "$0" --inside "$@"
+fi
 shift
 
 # The real /proc moves to /proc/.real. What stays is for /dev/fd and for Node to find itself, as both can on macOS.

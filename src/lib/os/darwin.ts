@@ -1,10 +1,17 @@
 // The constants are those of xnu's `bsd/sys/spawn.h`, `termios.h`, `ttycom.h` and `signal.h`.
-import { exists, inspect, processReader, readProcesses } from "./ps.ts";
-import type { System } from "./types.ts";
+import { childProcess, exists, inspect, processReader, readProcesses } from "./ps.ts";
+import type { Limits, System } from "./types.ts";
 
 const POSIX_SPAWN_SETSID = 0x400;
 /** Closes in each command whatever this process inherited, or a library left open. */
 const POSIX_SPAWN_CLOEXEC_DEFAULT = 0x4000;
+
+/** Only a process's own limits can be asked for, through a shell that inherits them. */
+function ownFileLimits(): Limits | undefined {
+  const { stdout } = childProcess().spawnSync("/bin/sh", ["-c", "ulimit -Sn; ulimit -Hn"], { encoding: "utf8" });
+  const [soft, hard] = String(stdout).split("\n").map(Number);
+  return soft ? { soft, hard: hard || Number.MAX_SAFE_INTEGER } : undefined;
+}
 
 export const darwin: System = {
   inspect,
@@ -18,7 +25,7 @@ export const darwin: System = {
       return false;
     }
   },
-  limitsOf: () => undefined,
+  limitsOf: (pid, on) => (pid === process.pid && on === "open files" ? ownFileLimits() : undefined),
   newestPid: () => undefined,
   inputWaitOf: () => "unknown",
   inheritableDescriptors: () => [],

@@ -15,7 +15,7 @@ const LISTINGS = {
 type Listing = keyof typeof LISTINGS;
 
 /** Loaded late, since every CLI call would pay for it. */
-const childProcess = (): typeof import("node:child_process") => process.getBuiltinModule("node:child_process");
+export const childProcess = (): typeof import("node:child_process") => process.getBuiltinModule("node:child_process");
 
 /** Apple's `ps` can fail with code 0 and no output, which must not pass for the death of every process. */
 function ps(args: string[]): string {
