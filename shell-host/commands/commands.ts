@@ -101,7 +101,7 @@ export class Commands {
     if (!found && (await this.isGroup(id))) {
       throw new Refusal(404, `${id} is a queue, and no command; name one of its commands, or see wakeful queue --help`);
     }
-    if (!found) throw new Refusal(404, `no command has the id ${id}; see wakeful shell list, or shell_list`);
+    if (!found) throw new Refusal(404, `no command has the id or name ${id}; see wakeful shell list, or shell_list`);
     return found;
   }
 

@@ -171,7 +171,7 @@ export async function waitForOne(
   const sought = isGroup ? batchId(caller.owner, given) : given;
   const { armed, result } = await findWatchFor(shell, caller, sought).catch((error) => {
     if (!isRefusal(error, 404)) throw error;
-    throw new Refusal(404, `no command has the id ${given}, and no watch; see wakeful shell list, or shell_list`);
+    throw new Refusal(404, `no command or watch has the id or name ${given}; see wakeful shell list, or shell_list`);
   });
   if (input.until !== undefined || input.offset || input.unwatch) {
     throw new Refusal(422, `id: ${given} is a watch, which takes no until, offset or unwatch`);

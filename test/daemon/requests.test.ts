@@ -123,6 +123,8 @@ describe("the command line", () => {
 
   test("points from item to view alone, where that has the verb", async () => {
     expect((await wakeful.cli(["item", "list"])).stderr).toContain("(Did you mean wakeful view list?)");
+    expect((await wakeful.cli(["permissions", "approve", "1"])).stderr).toContain("mean wakeful permissions allow?)");
+    expect((await wakeful.cli(["admin", "init", "claude"])).stderr).toContain("example: wakeful admin init --agent");
   });
 
   test("says how to pass an option to the command that it runs", async () => {

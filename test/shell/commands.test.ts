@@ -188,7 +188,7 @@ test("bad input is refused by name", async () => {
   const { id } = await bash("true");
   await expect(bash("true", { cwd: "nowhere" })).rejects.toThrow(/422: cwd: .*nowhere is not a directory/);
   await expect(bash("a\0b")).rejects.toThrow("422: command: cannot hold a NUL");
-  await expect(call("shell_read", { id: "zzz" })).rejects.toThrow("404: no command has the id zzz");
+  await expect(call("shell_read", { id: "zzz" })).rejects.toThrow("404: no command has the id or name zzz");
   await expect(call("shell_read", { id, offset: -1 })).rejects.toThrow("422: offset");
   await expect(call("shell_wait", { id, until: "(" })).rejects.toThrow("422: until: must be a regular expression");
   await expect(call("shell_kill", { id, signal: "SIGNOPE" })).rejects.toThrow("422: signal");

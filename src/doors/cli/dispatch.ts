@@ -3,6 +3,14 @@ import { buildProgram } from "./program.ts";
 import { printNote } from "./terminal/output.ts";
 import type { Verb } from "./verb.ts";
 
+/** Words that another group has, and that mean a verb of this one. */
+const LIKELY = new Map([
+  ["shell logs", "shell read"],
+  ["shell stop", "shell kill"],
+  ["permissions approve", "permissions allow"],
+  ["permissions reject", "permissions deny"],
+]);
+
 /** Refuses a verb that was typed without its group, or under another, and names the right one. */
 function refuseMisplaced(verbs: readonly Verb[], words: string[]): void {
   const paths = verbs.filter(({ hidden }) => !hidden).map(({ path }) => path);
@@ -13,7 +21,8 @@ function refuseMisplaced(verbs: readonly Verb[], words: string[]): void {
   if (found.length === 0) return;
   // Work items are shown by a group of their own, so `item list` can mean only one of the many lists.
   const isView = words[0] === "item" && found.includes(`view ${word}`);
-  const meant = (isView ? [`view ${word}`] : found).map((path) => `wakeful ${path}`);
+  const likely = isView ? `view ${word}` : LIKELY.get(`${words[0]} ${word}`);
+  const meant = (likely ? [likely] : found).map((path) => `wakeful ${path}`);
   printNote(`wakeful: unknown command '${word}'\n(Did you mean ${meant.join(", or ")}?)`);
   throw new CommanderError(1, "commander.unknownCommand", "");
 }
@@ -28,6 +37,9 @@ export async function runVerb(verbs: readonly Verb[], words: string[]): Promise<
   } catch (error) {
     const isUnknownOption = error instanceof CommanderError && error.code === "commander.unknownOption";
     if (isUnknownOption && named[0] === "run") printNote("(If it is your command's, write: wakeful run -- COMMAND…)");
+    const isMiscounted = error instanceof CommanderError && /\.(?:excessArguments|missingArgument)$/.test(error.code);
+    const example = asked.at(-1)?.example;
+    if (isMiscounted && example) printNote(`(For example: wakeful ${example})`);
     throw error;
   }
 }
