@@ -39,6 +39,7 @@ describe.skipIf(fault)("mode contained (needs bubblewrap)", () => {
       ".envrc": "kept",
       ".husky/pre-commit": "kept",
       "api/.vscode/tasks.json": "kept",
+      tracked: "first",
     });
     const beside = project({ note: "outside" });
     const { texts, session } = await contained(cwd, [
@@ -57,6 +58,7 @@ describe.skipIf(fault)("mode contained (needs bubblewrap)", () => {
       ["write", { path: "/tmp/wakeful-probe.js", content: "console.log(6 * 7)" }],
       bash("node /tmp/wakeful-probe.js"),
       bash(`ln -s ${beside} out; false`),
+      bash("echo changed > tracked && git stash"),
     ]);
     expect(session.status).toBe("idle");
     expect(outputOf(texts[0])).toBe("project\nstatus\nend");
@@ -67,6 +69,7 @@ describe.skipIf(fault)("mode contained (needs bubblewrap)", () => {
     expect(texts[3]).toMatch(/deny rule bash\(shred \*\)/);
     expect(outputOf(texts[5])).toBe("42");
     expect(texts[6]).not.toContain("sandbox");
+    expect(texts[7]).toContain("it ran in the sandbox, where it can write only");
     expect([join(cwd, ".mcp.json"), "/tmp/wakeful-probe.js"].filter(existsSync)).toEqual([]);
     expect(wakeful.read(join(beside, "note"))).toBe("outside");
   });

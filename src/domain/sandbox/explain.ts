@@ -25,7 +25,9 @@ export interface Outcome {
 
 function causeOf({ line, output, code, project, hasNetwork, hidden }: Outcome): string | undefined {
   const failed = code !== 0;
-  if (READ_ONLY.test(output) || (failed && MAYBE_READ_ONLY.test(output)))
+  // It says nothing when it cannot lock the index.
+  const isSilentStash = output.trim() === "" && /\bgit stash\b/.test(line);
+  if (READ_ONLY.test(output) || (failed && (isSilentStash || MAYBE_READ_ONLY.test(output))))
     return "it can write only to the project and /tmp, and not to guarded places such as .git or .envrc";
   // The paths that were added to keep credential files out of git's output are not the agent's.
   const text = `${line.replace(/':\(top,exclude[^']*'/g, "")} ${failed ? output : ""}`;
