@@ -130,7 +130,9 @@ test("--verify runs the commands in a throwaway worktree, and says what failed a
   const commands = ["--setup-command", "touch built", "--test-command", "test -f built && echo out of order && exit 3"];
   const failed = await wakeful.cli(["repo", "connect", "--verify", ...commands], { cwd: path });
   expect(failed.code).toBe(1);
-  expect(failed.stdout).toMatch(/passed setup: touch built\nfailed test: .*\nout of order\n[\s\S]*off their branches: built/);
+  expect(failed.stdout).toMatch(
+    /passed setup: touch built\nfailed test: .*\nout of order\n[\s\S]*off their branches: built/,
+  );
 
   await wakeful.call("update_repo", { repo: path, test_command: "rm built" });
   expect((await wakeful.json(["repo", "connect", "--verify", path])).verification).toMatchObject({

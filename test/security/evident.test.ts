@@ -6,7 +6,7 @@ import { filesHolding } from "../shell/support.ts";
 import { commit, makeRepo } from "../support/git.js";
 import { bash, sharedAgent } from "../tools/agent.ts";
 
-const { wakeful, run, project } = sharedAgent();
+const { wakeful, run, script, project, model } = sharedAgent();
 const TOKEN = "ghp_k9Zq3xT7mB2vL5wR8nY1d4Hs6Jc0PfA7uE2g";
 const KEY = generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({ type: "pkcs8", format: "pem" });
 const CONFIG = `github: ${TOKEN}\nexample: ghp_${"x".repeat(36)}\nport: 1\n`;
@@ -79,4 +79,24 @@ test("a mask is not written in place of its secret, though the same word may be 
   const refused = results.map(({ text }) => /409: .* a mask/.test(text));
   expect(refused).toEqual([false, true, true, true, false, false, false]);
   expect(["config.yaml", "copy.yaml"].map((name) => wakeful.read(join(cwd, name)))).toEqual([CONFIG, undefined]);
+});
+
+test("a token is masked in a file of any size", async () => {
+  const cwd = project({ "big.log": `sent ${TOKEN}\n${"a line of a log\n".repeat(30_000)}` });
+  const { texts } = await run(cwd, [
+    ["read", { path: "big.log", limit: 1 }],
+    ["grep", { pattern: "sent" }],
+  ]);
+  expect(texts).toEqual(Array(2).fill(expect.stringContaining("sent [redacted]")));
+});
+
+test("what .env holds is masked in a log that the person pipes to a session", async () => {
+  const password = "Hn4wQ8sLd2Kx7TzB";
+  const cwd = project({ ".env": `DB_PASSWORD=${password}\n` });
+  const args = ["ask", "--session", "piped", "--stdin", script([]).prompt];
+  for (const turn of ["first", "next"]) {
+    await wakeful.cli(args, { cwd, input: `${turn} login with ${password} failed\n` });
+    expect(JSON.stringify(model().requests.at(-1))).toContain(`${turn} login with [redacted] failed`);
+  }
+  expect(filesHolding(wakeful.home, password)).toEqual([]);
 });

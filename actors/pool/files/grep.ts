@@ -11,8 +11,7 @@ import {
   isCredentialFile,
   isCredentialName,
 } from "#src/domain/secrets/credential-files.ts";
-import { secretsHiddenIn } from "#src/domain/secrets/in-files.ts";
-import { redact } from "#src/domain/secrets/masking.ts";
+import { maskForFile } from "#src/domain/secrets/in-files.ts";
 import { Refusal } from "#src/lib/errors.ts";
 import { isDirectory, isWithin, physicalPath, statOf } from "#src/lib/paths.ts";
 import { oneLine, plural } from "#src/lib/wording.ts";
@@ -25,10 +24,10 @@ const BATCH_FILES = 250;
 const SNIFFED_BYTES = 8000;
 
 /** Of a long line, the part around the match. It is masked first, since half a secret would not be recognised. */
-function excerpt(whole: string, matchByte: number, secrets: readonly string[]): string {
-  const line = redact(whole, secrets);
+function excerpt(whole: string, matchByte: number, mask: (text: string) => string): string {
+  const line = mask(whole);
   if (whole.length <= MAX_SHOWN_CHARS) return line;
-  const matchAt = redact(Buffer.from(whole).toString("utf8", 0, matchByte), secrets).length;
+  const matchAt = mask(Buffer.from(whole).toString("utf8", 0, matchByte)).length;
   const start = Math.max(0, matchAt - MAX_SHOWN_CHARS / 3);
   const end = start + MAX_SHOWN_CHARS;
   return `${start > 0 ? "…" : ""}${line.slice(start, end).toWellFormed()}${end < line.length ? "…" : ""}`;
@@ -112,9 +111,9 @@ async function showLines(
 ): Promise<void> {
   const format = ["--threads=1", "--text", "--line-number", "--column", "--no-heading"];
   const { batches } = await ripgrep([...args, ...format, "--", ...files.keys()], "/", "\n", results.signal);
-  const [pair, places] = [pairing(), credentialPlaces()];
+  const pair = pairing();
   let last = { name: "", record: "" };
-  let hidden = secrets;
+  let mask = (text: string): string => text;
   for await (const batch of batches) {
     for (const record of batch) {
       const [name = last.name, rest] = pair(record.replace(/\r$/, "")) ?? [];
@@ -123,11 +122,9 @@ async function showLines(
         if (name !== last.name) {
           const file = files.get(name);
           results.add(`${results.isEmpty ? "" : "\n"}${file?.label}`);
-          hidden = [...secrets, ...secretsHiddenIn(file?.path ?? name, credentials, places)];
+          mask = maskForFile(file?.path ?? name, secrets, credentials);
         } else if (last.record.startsWith("--")) results.add("--");
-        results.add(
-          `${number}${column ? ":" : "-"}${excerpt(rest.slice(head.length), Number(column ?? 1) - 1, hidden)}`,
-        );
+        results.add(`${number}${column ? ":" : "-"}${excerpt(rest.slice(head.length), Number(column ?? 1) - 1, mask)}`);
       }
       if (results.isFull) return;
       last = { name, record };

@@ -1,8 +1,7 @@
 import { dirname } from "node:path";
 import type { SearchScope } from "#src/domain/files/jobs.ts";
 import type { toolOperations } from "#src/domain/files/operations.ts";
-import { secretsHiddenIn, secretsInCredentialFiles } from "#src/domain/secrets/in-files.ts";
-import { redact } from "#src/domain/secrets/masking.ts";
+import { maskForFile, secretsInCredentialFiles } from "#src/domain/secrets/in-files.ts";
 import { projectOf } from "#src/lib/git-folders.ts";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
 import { physicalPath } from "#src/lib/paths.ts";
@@ -28,10 +27,9 @@ export function fileHandlers({
   async function knowledgeOf({ session_id = "", cwd, env }: Caller, path: string): Promise<Knowledge> {
     const session = await sessions.get(session_id);
     const [{ messages }, { secrets }] = await Promise.all([session.history(), session.surroundings()]);
-    const hidden = [...secrets, ...secretsHiddenIn(path, secretsInCredentialFiles(cwd, env.HOME))];
     return {
       sightings: sightingsOf(messages, path),
-      mask: (text) => redact(text, hidden),
+      mask: maskForFile(path, secrets, secretsInCredentialFiles(cwd, env.HOME)),
       assertNoMaskCopied: (before, after, label) => assertNoMaskCopied(messages, before, after, label),
       recording: (saving, save) => recorder.saving(session_id, saving, save),
     };

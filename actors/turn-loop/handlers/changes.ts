@@ -1,6 +1,5 @@
 // Seeing and undoing what a session changed in its project.
 import { maskDiff } from "#src/domain/secrets/diffs.ts";
-import { secretsInCredentialFiles } from "#src/domain/secrets/in-files.ts";
 import type { UndoResult } from "#src/domain/sessions/changes.ts";
 import type { SessionState } from "#src/domain/sessions/state.ts";
 import { Refusal } from "#src/lib/errors.ts";
@@ -46,8 +45,7 @@ export function changeHandlers({
   return {
     async session_diff({ session: reference, turn }) {
       const session = await sessions.find(reference);
-      const { secrets, caller } = await session.surroundings();
-      const known = [...secrets, ...secretsInCredentialFiles(caller.cwd, caller.env.HOME)];
+      const known = (await session.surroundings()).allSecrets();
       return withRecord(session.state, turn, (record) => diffOf(record, turn, (text) => maskDiff(text, known).diff));
     },
 

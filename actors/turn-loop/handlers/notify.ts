@@ -1,5 +1,4 @@
 import type { InboundChannel, Notice } from "#src/domain/inbox/types.ts";
-import { secretsInCredentialFiles } from "#src/domain/secrets/in-files.ts";
 import { maskEvident, redact } from "#src/domain/secrets/masking.ts";
 import { clip } from "#src/lib/wording.ts";
 import { type Handlers, receipt } from "#src/runtime/actor/handlers.ts";
@@ -17,7 +16,7 @@ export function notifyHandlers({ runtime, sessions }: Loop): Pick<Handlers<"turn
   return {
     async session_notify({ session: reference, channel, attributes, text, wakes }, call) {
       const session = await sessions.find(reference);
-      const { config, secrets, caller } = await session.surroundings();
+      const { config, allSecrets } = await session.surroundings();
       const owner = sessionOwner(session.state.id);
       const unread = wakes ? [] : await runtime.query("inbox.list", { owner, limit: MAX_UNREAD_QUIET_BLOCKS });
       let dropped = false;
@@ -32,8 +31,7 @@ export function notifyHandlers({ runtime, sessions }: Loop): Pick<Handlers<"turn
         if (dropped) return { inputs: [{ type: "block_dropped", channel }], writes: [receipt(call, { dropped })] };
 
         const missed = state.dropped[channel];
-        const hidden = [...secrets, ...secretsInCredentialFiles(caller.cwd, caller.env.HOME)];
-        const body = clip(maskEvident(redact(text, hidden)), MAX_BLOCK_CHARS).toWellFormed();
+        const body = clip(maskEvident(redact(text, allSecrets())), MAX_BLOCK_CHARS).toWellFormed();
         const notice: Notice = missed
           ? {
               channel,

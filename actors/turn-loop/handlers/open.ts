@@ -5,6 +5,7 @@ import { resolveTarget } from "#src/domain/models/target.ts";
 import { assertSandboxAvailable } from "#src/domain/sandbox/confine.ts";
 import { assertModeAvailable } from "#src/domain/sandbox/contained.ts";
 import { secretsOf } from "#src/domain/secrets/credentials.ts";
+import { secretsInCredentialFiles, secretsInOpenFiles } from "#src/domain/secrets/in-files.ts";
 import { redact } from "#src/domain/secrets/masking.ts";
 import type { SessionSetup, SessionState } from "#src/domain/sessions/state.ts";
 import { titleOf } from "#src/domain/sessions/transcript-text.ts";
@@ -92,7 +93,10 @@ export function openHandlers(loop: Loop): Pick<Handlers<"turn-loop">, Names> {
     if (opening.brief) setup.brief = brief as SessionSetup["brief"];
     const fresh = newSession(idFromRequest(call.requestId), opening.name ?? null, setup, Date.now());
     const state = creator ? boundTo(creator, fresh) : fresh;
-    const secrets = secretsOf(caller.env, config, runtime.home);
+    const secrets = [
+      ...secretsOf(caller.env, config, runtime.home),
+      ...[secretsInOpenFiles, secretsInCredentialFiles].flatMap((find) => find(state.cwd, caller.env.HOME)),
+    ];
     const writes = opening.prompt ? [messageWrite(state.id, opening.prompt, senderOf(caller, state), secrets)] : [];
     if (opening.prompt) state.title = titleOf(redact(opening.prompt, secrets));
     return store(state, privateOf(caller, target), undefined, writes, call);

@@ -97,7 +97,7 @@ export async function steer(loop: Loop, session: LiveSession, steering: Steering
   const model = resumes || steering.model ? await retarget(loop, session, steering.model, call) : undefined;
   if (steering.mcp_servers) await adoptServers(loop, session, steering.mcp_servers, call);
   const skill = text !== undefined && sender === "person" ? await skillWrites(loop, session, text, call) : [];
-  const { secrets } = await session.surroundings();
+  const secrets = (await session.surroundings()).allSecrets();
   const shared: Input[] = [];
   if (model) shared.push({ type: "set_up", changes: { model } });
   if (budget_usd !== undefined) shared.push({ type: "set_up", changes: { budget_usd } });

@@ -20,6 +20,8 @@ export interface Surroundings {
   caller: Caller;
   /** To keep out of the history. */
   secrets: string[];
+  /** With those of credential files, for any text but the result of a call that had leave to read one. */
+  allSecrets(): string[];
   /** The points at which a hook can refuse. */
   hookPoints: string[];
 }
@@ -56,6 +58,11 @@ export async function surroundingsOf(
       const unasked = work && state.mode === "contained" ? secretsInCredentialFiles(cwd, env.HOME) : [];
       return [...inVariables, ...secretsInOpenFiles(cwd, env.HOME), ...unasked];
     },
+    allSecrets: () => [
+      ...inVariables,
+      ...secretsInOpenFiles(cwd, env.HOME),
+      ...secretsInCredentialFiles(cwd, env.HOME),
+    ],
     hookPoints: settings.has_hooks ? await hookPointsOf(runtime, cwd) : [],
   };
 }

@@ -6,7 +6,7 @@ import { BoundedMap } from "#src/lib/bounded-map.ts";
 import { gitFoldersOf, projectOf } from "#src/lib/git-folders.ts";
 import { isWithin, physicalPath, statOf } from "#src/lib/paths.ts";
 import { isCredentialFile, isCredentialName } from "./credential-files.ts";
-import { evidentSecrets, secretsInSettings, secretsInVariables } from "./masking.ts";
+import { evidentSecrets, maskEvident, redact, secretsInSettings, secretsInVariables } from "./masking.ts";
 
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_CACHED = 2000;
@@ -58,10 +58,21 @@ function evidentSecretsIn(path: string): string[] {
   return cached(path, read, `\0${path}`);
 }
 
-/** What a file tool masks in this file. To read a credential file takes leave, and then shows it whole. */
-export function secretsHiddenIn(path: string, ofCredentialFiles: readonly string[], places?: string[]): string[] {
-  const isShownWhole = ofCredentialFiles.length > 0 && isCredentialFile(path, places);
-  return isShownWhole ? [] : [...ofCredentialFiles, ...evidentSecretsIn(path)];
+/** How a file tool masks this file's text. To read a credential file takes leave, and then shows its own secrets. */
+export function maskForFile(
+  path: string,
+  known: readonly string[],
+  ofCredentialFiles: readonly string[],
+): (text: string) => string {
+  const all = [...known, ...ofCredentialFiles, ...evidentSecretsIn(path)];
+  let hasLeave: boolean | undefined;
+  return (text) => {
+    // A large file has not been searched for tokens.
+    const masked = maskEvident(redact(text, all));
+    if (masked === text) return text;
+    hasLeave ??= isCredentialFile(path);
+    return hasLeave ? redact(text, known) : masked;
+  };
 }
 
 /** Those that a command line loads from files into variables, and the evident ones in the files that it names. */
