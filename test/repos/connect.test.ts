@@ -127,14 +127,19 @@ test("tests that --verify sees pass with no setup are saved as needing none", as
 
 test("--verify runs the commands in a throwaway worktree, and says what failed and what they left", async () => {
   const path = repoWith({ Makefile: "" });
-  const commands = ["--setup-command", "touch built", "--test-command", "test -f built && echo out of order && exit 3"];
+  const commands = [
+    "--setup-command",
+    "mkdir built; cd built; touch $(seq 30)",
+    "--test-command",
+    "test -d built && echo out of order && exit 3",
+  ];
   const failed = await wakeful.cli(["repo", "connect", "--verify", ...commands], { cwd: path });
   expect(failed.code).toBe(1);
   expect(failed.stdout).toMatch(
-    /passed setup: touch built\nfailed test: .*\nout of order\n[\s\S]*off their branches: built/,
+    /passed setup: mkdir .*\nfailed test: .*\nout of order\n[\s\S]*off their branches: built\/\n/,
   );
 
-  await wakeful.call("update_repo", { repo: path, test_command: "rm built" });
+  await wakeful.call("update_repo", { repo: path, test_command: "rm -r built" });
   expect((await wakeful.json(["repo", "connect", "--verify", path])).verification).toMatchObject({
     passed: true,
     leftovers: [],

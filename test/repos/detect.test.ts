@@ -42,6 +42,35 @@ const LAYOUTS = {
     "pnpm install --frozen-lockfile",
     "pnpm -r test",
   ],
+  "lock files of both npm and Yarn": [
+    { "package.json": npm("mocha"), "package-lock.json": "", "yarn.lock": "" },
+    "npm ci",
+    "npm test",
+  ],
+  "both, where CI uses Yarn": [
+    { "package.json": npm("mocha"), "package-lock.json": "", "yarn.lock": "", [CI]: workflow("yarn") },
+    "yarn install --frozen-lockfile",
+    "yarn test",
+  ],
+  "a workspace whose CI builds before it tests": [
+    {
+      "package.json": JSON.stringify({ workspaces: ["*"], scripts: { build: "tsc -b", test: "mocha" } }),
+      "package-lock.json": "",
+      [CI]: workflow("npm run build", "npm run test"),
+    },
+    "npm ci",
+    "npm run build && npm test",
+  ],
+  "a Makefile that does without the CMake beside it": [
+    { "CMakeLists.txt": "enable_testing()", Makefile: "test:\n\t./demo\n" },
+    "cmake -B build",
+    expect.stringContaining("ctest"),
+  ],
+  "one whose tests CI runs": [
+    { "CMakeLists.txt": "enable_testing()", Makefile: "test:\n\t./all\n", [CI]: workflow("make test") },
+    "cmake -B build",
+    "make test",
+  ],
   bun: [{ "package.json": npm("bun test"), "bun.lock": "" }, "bun install --frozen-lockfile", "bun run test"],
   deno: [{ "deno.json": "{}", "src/a_test.ts": "" }, "deno install", "deno test"],
   "uv with pytest in an extra": [

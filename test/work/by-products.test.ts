@@ -61,6 +61,17 @@ test.concurrent.each([
   expect(item.requests()[0].prompt).toContain("git add them by name: yarn.lock");
 });
 
+test.concurrent("an agent's build folders, reports and litter stay out, and sources that look like them do not", async () => {
+  const repo = connect({ "test.sh": "", "patches/a.orig": "" });
+  const litter =
+    "out/CMakeCache.txt out/testdata/a lib/__pycache__/a coverage/lcov.info coverage/a.html coverage.out test.log a-1.0.tgz code.txt.bak";
+  const work =
+    "fixtures/node_modules/a.js logs/a.log patches/b.orig src/coverage/a.js tool/CMakeCache.txt tool/CMakeLists.txt";
+  const item = await worked(repo, [bash(`for f in ${litter} ${work}; do mkdir -p $(dirname $f); echo x > $f; done`)]);
+  expect((await item.settle()).status).toBe("completed");
+  expect(await changed(item)).toEqual(work.split(" "));
+});
+
 test.concurrent("one is taken in once an agent writes it, or the person adds it", async () => {
   const repo = connect({ "test.sh": "echo x > golden" }, "echo x > settings; echo set >> code.txt");
   const replies = [call("read", { path: "settings" }), call("write", { path: "settings", content: "mine\n" })];

@@ -1,4 +1,4 @@
-// Files that a repo's setup and tests leave and git does not ignore. They stay in the worktree, and off the branch.
+// Files that setups, tests and builds leave and git does not ignore. They stay in the worktree, and off the branch.
 import { open } from "node:fs/promises";
 import { posix } from "node:path";
 
@@ -8,6 +8,25 @@ const MAX_NAMED_IN_FOLDER = 20;
 const COMPILED = /^(7f454c46|c[ef]faedfe|cafebabe|213c617263683e0a)/;
 const SNAPSHOT = /(^|\/)(_*(\w+_)?snapshots?_*|[^/]+-snapshots|testdata|cassettes)\/|\.(snap|snapshot|golden|ambr)$/;
 const LOCK_FILE = /[.-]lock(b|file|\.json|\.yaml)?$|(^|\/)(go\.sum|npm-shrinkwrap\.json|Package\.resolved)$/;
+
+/** What tools leave beside the work. Only at the top is a log or a package sure to be no test's input. */
+const LITTER =
+  /\.(bak|orig|rej|sw[op]|pyc|tsbuildinfo|gcda|gcno|gcov)$|^[^/]+\.(log|tgz)$|(^|\/)(nohup\.out|\.coverage|\.eslintcache|cover(age)?\.(out|xml)|lcov\.info)$/;
+const REPORT_FOLDER = /^(\.nyc_output|htmlcov|CMakeFiles|.+\.egg-info)$/;
+const COVERAGE_FILES = ["lcov.info", "coverage-final.json", "sorter.js"];
+const FIXTURE = /(^|\/)(_*fixtures?_*|testdata)\//;
+
+/** Installed packages and caches go by one of these names, or hold one of the markers. */
+export const CACHE_NAME =
+  /^(node_modules|__pycache__|\.(tox|nox|gradle|next|nuxt|turbo|parcel-cache|terraform|dart_tool))$/;
+const CACHE_MARKERS = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
+
+/** By the untracked files in it. CMake can also build in a folder of sources. */
+export function isMarkedAsCache(holds: (name: string) => boolean): boolean {
+  return CACHE_MARKERS.some(holds) && !holds("CMakeLists.txt");
+}
+
+export const isLitter = (path: string): boolean => LITTER.test(path) && !FIXTURE.test(path);
 
 export const isLockFile = (path: string): boolean => LOCK_FILE.test(path);
 
@@ -31,6 +50,19 @@ export function entriesFor(files: string[], others: string[]): string[] {
     if (!groups.get(top)?.push(file)) groups.set(top, [file]);
   }
   return [...groups].flatMap(([top, within]) => (within.length > MAX_NAMED_IN_FOLDER ? top : within));
+}
+
+/** Tells the files in a cache, a build folder or a report in which the repo tracks nothing. */
+export function toolFolderFinder(untracked: string[], tracked: string[]): (path: string) => boolean {
+  const [files, shared] = [new Set(untracked), new Set(tracked.flatMap(foldersOf))];
+  const isTools = (folder: string): boolean => {
+    const [name, holds] = [posix.basename(folder), (file: string) => files.has(folder + file)];
+    const isReport = REPORT_FOLDER.test(name) || (name === "coverage" && COVERAGE_FILES.some(holds));
+    return isReport || CACHE_NAME.test(name) || isMarkedAsCache(holds);
+  };
+  const folders = [...new Set(untracked.flatMap(foldersOf))];
+  const find = entryFinder(folders.filter((folder) => !shared.has(folder) && !FIXTURE.test(folder) && isTools(folder)));
+  return (path) => find(path) !== undefined;
 }
 
 /** Tells what tests generate for keeping: snapshots, and files of a kind that the repo tracks in that place. */

@@ -1,4 +1,5 @@
 // Before a worktree is removed, sets aside all in it that no commit holds and nothing can make again.
+
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
 import { copyFile, link, lstat, mkdir, mkdtemp, readdir, readlink, symlink } from "node:fs/promises";
@@ -6,15 +7,12 @@ import { basename, dirname, join, relative } from "node:path";
 import { pointerIn } from "#src/lib/git-folders.ts";
 import { entriesOf } from "#src/lib/paths.ts";
 import { SUBMODULE_MODE } from "./blobs.ts";
+import { CACHE_NAME, isMarkedAsCache } from "./by-products.ts";
 import { adminDirectory, type Checkout, repoGit } from "./checkout.ts";
 import { bundle, droppedCommits, keepStaged } from "./dropped.ts";
 import { Git } from "./run.ts";
 import { pathIn, type RawName, raw, rawFields } from "./status.ts";
 import { readWorkTree, submodulesBelow } from "./submodules.ts";
-
-/** Installed packages and caches go by one of these names, or hold one of the markers. */
-const CACHES = /^(node_modules|__pycache__|\.(tox|nox|gradle|next|nuxt|turbo|parcel-cache|terraform|dart_tool))$/;
-const CACHE_MARKERS = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 
 /** The files whose content git is known to have, and the pointers to git's own folders. */
 async function filesInGit(checkout: Checkout): Promise<Set<RawName>> {
@@ -46,10 +44,10 @@ async function areSame(ours: Buffer, theirs: Buffer): Promise<boolean> {
 /** A nested repository's git folder counts as one entry. */
 async function* uniqueFiles(checkout: Checkout, known: Set<RawName>, folder: RawName = ""): AsyncGenerator<RawName> {
   const names = await readdir(pathIn(checkout.path, folder), "latin1");
-  if (folder && names.some((name) => CACHE_MARKERS.includes(name) && !known.has(join(folder, name)))) return;
+  if (folder && isMarkedAsCache((name) => names.includes(name) && !known.has(join(folder, name)))) return;
   for (const name of names) {
     const path = join(folder, name);
-    if (known.has(path) || CACHES.test(name)) continue;
+    if (known.has(path) || CACHE_NAME.test(name)) continue;
     const file = pathIn(checkout.path, path);
     if (name !== ".git" && (await lstat(file)).isDirectory()) yield* uniqueFiles(checkout, known, path);
     else if (!(await areSame(file, pathIn(checkout.repo, path)))) yield path;

@@ -4,15 +4,14 @@ import { idFromRequest } from "#src/lib/ids.ts";
 import type { Call } from "#src/runtime/actor/handlers.ts";
 import type { Runtime } from "#src/runtime/actor/runtime.ts";
 import { awaitCommand } from "../await-command.ts";
+import { entriesFor } from "../git/by-products.ts";
 import { worktreeGit } from "../git/checkout.ts";
 import { branchFolderOf, type Checkout, defaultBranch, discardWorktree, prepareWorktree } from "../git/index.ts";
-import { readable, statusOf } from "../git/status.ts";
+import { rawFields, readable, statusOf } from "../git/status.ts";
 import { worktreeOf } from "../items/folders.ts";
 import { type TestCommand, testCommandsFor } from "./scopes.ts";
 
 type Run = Verification["runs"][number];
-
-const MAX_LEFTOVERS = 20;
 
 async function runToEnd(
   runtime: Runtime,
@@ -60,11 +59,12 @@ export async function verify(runtime: Runtime, repo: Repo, call: Call): Promise<
       runs.push({ kind, ...run });
       if (kind === "setup" && run.exit_code !== 0) break;
     }
-    const { untracked } = await statusOf(worktreeGit(checkout));
+    const git = worktreeGit(checkout);
+    const [{ untracked }, tracked] = await Promise.all([statusOf(git), rawFields(git, ["ls-files", "-z"])]);
     return {
       passed: runs.every(({ exit_code }) => exit_code === 0),
       runs,
-      leftovers: untracked.slice(0, MAX_LEFTOVERS).map(readable),
+      leftovers: entriesFor(untracked, tracked).map(readable),
     };
   } finally {
     await discardWorktree(checkout);

@@ -1,10 +1,18 @@
-// After a task, finds what the repo's setup or tests left in the worktree, before anything commits it.
+// After a task, finds what the repo's setup, its tests or a build left in the worktree, before anything commits it.
 import { lstat } from "node:fs/promises";
 import { join, relative } from "node:path";
 import type { WorkItem } from "#src/domain/work/item.ts";
 import type { Worker } from "#src/domain/work/workers.ts";
 import { nodeOf, partsOf, taskAt } from "../chains/paths.ts";
-import { entriesFor, entryFinder, isCompiled, isLockFile, keepsakeFinder } from "../git/by-products.ts";
+import {
+  entriesFor,
+  entryFinder,
+  isCompiled,
+  isLitter,
+  isLockFile,
+  keepsakeFinder,
+  toolFolderFinder,
+} from "../git/by-products.ts";
 import { type Checkout, changing, worktreeGit } from "../git/checkout.ts";
 import { ownBase } from "../git/start.ts";
 import { pathIn, type RawName, raw, rawFields, readable, statusOf, updateIndex } from "../git/status.ts";
@@ -78,6 +86,7 @@ export async function noteByProducts(work: Work, { id }: WorkItem, started: Work
   const indexed = candidates.length > 0 ? await filesOf(top, ({ git }) => rawFields(git, ["ls-files", "-z"])) : [];
   const tracked = indexed.filter((name) => !staged.has(name));
   const isKeepsake = keepsakeFinder(tracked);
+  const inToolFolder = toolFolderFinder(candidates, tracked);
   const trustsTimes = !hasAgentBeside(item, worker);
   const entryOf = entryFinder(listed);
 
@@ -89,8 +98,11 @@ export async function noteByProducts(work: Work, { id }: WorkItem, started: Work
     const isMade = isSetup
       ? footprint.madeByRepo(path, stats)
       : entryOf(path) ||
+        inToolFolder(name) ||
         (!isKeepsake(name) &&
-          ((trustsTimes && footprint.madeByRepo(path, stats)) || (stats.isFile() && (await isCompiled(file)))));
+          (isLitter(name) ||
+            (trustsTimes && footprint.madeByRepo(path, stats)) ||
+            (stats.isFile() && (await isCompiled(file)))));
     if (isMade) made.add(name);
   }
 

@@ -47,7 +47,7 @@ export interface Verification {
   passed: boolean;
   /** The commands that ran. None runs after a setup that failed. */
   runs: { kind: Candidate["kind"]; command: string; command_id: string; exit_code: number | null; output: string }[];
-  /** Files that the commands left and git does not ignore. */
+  /** Files that the commands left and git does not ignore. A folder of many counts as one. */
   leftovers: string[];
   /** The repo had no setup command and its tests passed, so it is now saved as needing none. */
   needs_no_setup?: true;

@@ -105,7 +105,9 @@ function projectIn(folder: Folder, findings: Finding[], allCi: Candidate[]): Pro
   const other = own ? runnerSetup : runnerSetup ? undefined : test;
   if (!environment || !other || uses(folder, other, environment, runners)) return project;
   if (own) return { ...project, setup: fromToolchain };
-  return { ...project, test: (needed.length === 1 && itsTest?.command) || `${environment.prefix} ${other.command}` };
+  if (!environment.prefix && ci.some(({ command }) => command === other.command)) return project;
+  const inside = `${environment.prefix} ${other.command}`.trimStart();
+  return { ...project, test: (needed.length === 1 && itsTest?.command) || inside };
 }
 
 function* projectsIn(

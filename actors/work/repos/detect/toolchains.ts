@@ -24,7 +24,7 @@ export interface Toolchain {
 }
 
 export interface Environment {
-  /** What goes before a command to run it there. */
+  /** What goes before a command to run it there. It is empty where other commands need none. */
   prefix: string;
   /** How a script that uses it would name it. */
   name: RegExp;
@@ -45,7 +45,14 @@ const inEnvironment = (prefix: string, toolchain: Toolchain, name = prefix.split
 });
 
 const memberTests = testScript("{*,*/*}/package.json");
-const workspaceTests = both(either(has("pnpm-workspace.yaml"), defines("package.json", "workspaces")), memberTests);
+const isWorkspace = either(has("pnpm-workspace.yaml"), defines("package.json", "workspaces"));
+const inCi = (pattern: RegExp): Evidence =>
+  mentions("{.github/workflows/*,.circleci/*,.gitlab-ci.yml,.travis.yml}", pattern);
+/** A workspace's members often import each other's built files. */
+const buildsFirst = both(
+  both(isWorkspace, defines("package.json", "scripts", "build")),
+  inCi(/\b(npm|pnpm|yarn|bun)( run)? build$.{0,1000}\b\1( run)? test\b/ms),
+);
 const manager = (name: string): Evidence => mentions("package.json", new RegExp(`"packageManager":\\s*"${name}@`));
 
 function node(marker: Evidence, setup: string, test: string, inMembers: string): Toolchain {
@@ -55,13 +62,18 @@ function node(marker: Evidence, setup: string, test: string, inMembers: string):
     // These would otherwise watch for changes and never end.
     [`CI=true ${test}`, testScript("package.json", /\b(react-scripts|craco) test\b/)],
     [`${test}${test.startsWith("npm") ? " --" : ""} --watch=false`, testScript("package.json", /^ng test$/)],
+    [`${test.split(" ")[0]} run build && ${test}`, both(testScript("package.json"), buildsFirst)],
     [test, testScript("package.json")],
-    [inMembers, workspaceTests],
+    [inMembers, both(isWorkspace, memberTests)],
   );
 }
 
 const NPM_MEMBERS = "npm test --workspaces --if-present";
 const yarnBerry = either(mentions("package.json", /"packageManager":\s*"yarn@[2-9]/), has(".yarnrc.yml"));
+/** Where npm has a lock file too, that one serves unless the repo says otherwise, since npm comes with Node. */
+const npmLock = has("{package-lock,npm-shrinkwrap}.json");
+const usesYarn = either(manager("yarn"), inCi(/\byarn\b/));
+const yarnClassic: Evidence = (folder) => (npmLock(folder) && !usesYarn(folder) ? undefined : has("yarn.lock")(folder));
 
 const pytest = either(
   has("{pytest.ini,conftest.py,test/conftest.py,tests/conftest.py}"),
@@ -252,8 +264,8 @@ export const FAMILIES: Family[] = [
         "yarn test",
         "yarn workspaces foreach -A run test",
       ),
-      node(has("yarn.lock"), "yarn install --frozen-lockfile", "yarn test", "yarn workspaces run test"),
-      node(has("{package-lock,npm-shrinkwrap}.json"), "npm ci", "npm test", NPM_MEMBERS),
+      node(yarnClassic, "yarn install --frozen-lockfile", "yarn test", "yarn workspaces run test"),
+      node(npmLock, "npm ci", "npm test", NPM_MEMBERS),
       tool(
         has("deno.{json,jsonc,lock}"),
         "deno install",
@@ -267,10 +279,15 @@ export const FAMILIES: Family[] = [
     members: allBelow,
     toolchains: [
       tool(has("build.zig"), "zig build --fetch", ["zig build test", mentions("build.zig", /\.step\(\s*"test"/)]),
-      tool(has("CMakeLists.txt"), "cmake -B build", [
-        "cmake --build build && ctest --test-dir build --output-on-failure",
-        mentions("CMakeLists.txt", /\benable_testing ?\(|\binclude ?\( ?CTest/i),
-      ]),
+      // Beside CMake, a Makefile that does without it is often an old one that tests less.
+      inEnvironment(
+        "",
+        tool(has("CMakeLists.txt"), "cmake -B build", [
+          "cmake --build build && ctest --test-dir build --output-on-failure",
+          mentions("CMakeLists.txt", /\benable_testing ?\(|\binclude ?\( ?CTest/i),
+        ]),
+        "(cmake|ctest|CMAKE|CTEST|(cd|-C) build)",
+      ),
       tool(has("configure.ac"), "autoreconf -i && ./configure", [
         "make check",
         mentions("{Makefile.am,*/Makefile.am}", /^(TESTS *\+?=|check-local:)/m),

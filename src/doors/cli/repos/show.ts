@@ -1,4 +1,5 @@
 import type { Candidate, Connection, Repo, Verification } from "#src/domain/repos/types.ts";
+import { someOf } from "#src/lib/wording.ts";
 import { style } from "../terminal/style.ts";
 import { fields, table } from "../terminal/table.ts";
 
@@ -64,9 +65,7 @@ export function showVerification({ runs, leftovers, needs_no_setup }: Verificati
   );
   if (needs_no_setup) lines.push("The tests need no setup, so items will run none.");
   if (leftovers.length > 0) {
-    lines.push(
-      `They leave files that git does not ignore, which items keep off their branches: ${leftovers.join(", ")}`,
-    );
+    lines.push(`They leave files that git does not ignore, which items keep off their branches: ${someOf(leftovers)}`);
   }
   return lines.join("\n");
 }
