@@ -59,6 +59,9 @@ test.concurrent.each([
   expect((await item.settle()).status).toBe("completed");
   expect(await changed(item)).toEqual([...chosen, "new.txt", "package-lock.json"].sort());
   expect(item.requests()[0].prompt).toContain("git add them by name: yarn.lock");
+  await item.call("merge_work_item");
+  const inHistory = git(repo, "log", "--format=", "--name-only", "main^..main").split("\n");
+  expect(inHistory.sort()).toEqual([...chosen, "new.txt", "package-lock.json"].sort());
 });
 
 test.concurrent("an agent's build folders, reports and litter stay out, and sources that look like them do not", async () => {

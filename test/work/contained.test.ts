@@ -1,8 +1,9 @@
 // A worker that behaves as a real one does, on the default chain and with default settings.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
@@ -63,7 +64,7 @@ test.skipIf(containmentFault())(
       [bash("touch ../escaped"), /exited 1; it ran in the sandbox/],
       [bash(`touch ${wakeful.project}/.git/hooks/post-merge`), /exited 1; it ran in the sandbox/],
       [bash("git branch -f main HEAD || git branch other"), /exited 128; it ran in the sandbox/],
-      [bash("cat ~/.ssh/id_ed25519"), /exited 1/],
+      [bash("cat ~/notes ~/.ssh/id_ed25519"), /exited 1; it ran in the sandbox.*\nseen\ncat: .*No such file/],
       [bash(get(port)), /exited 1; it ran in the sandbox, where it has no network/],
     ];
     const play = (request) =>
@@ -77,8 +78,12 @@ test.skipIf(containmentFault())(
         }[taskOf(request)](),
       );
     const { wakeful, model } = await withAgent(play, files, { test_command: "npm test" });
-    git(wakeful.project, "config", "user.name", "A");
-    git(wakeful.project, "config", "user.email", "a@example.com");
+    // Not in /tmp, all of which is hidden.
+    mkdirSync(join(homedir(), ".cache"), { recursive: true });
+    wakeful.env.HOME = mkdtempSync(join(homedir(), ".cache/wakeful-test-"));
+    onTestFinished(() => rmSync(wakeful.env.HOME, { recursive: true }));
+    wakeful.write(join(wakeful.env.HOME, ".gitconfig"), "[user]\nname = A\nemail = a@example.com\n");
+    wakeful.write(join(wakeful.env.HOME, "notes"), "seen\n");
     wakeful.write(join(wakeful.project, ".env"), "MODE=copied\n");
     wakeful.write(join(wakeful.env.HOME, ".ssh/id_ed25519"), "made-up\n");
 
@@ -88,15 +93,21 @@ test.skipIf(containmentFault())(
       expect(pending_gate, stop_reason).toBeTruthy();
       expect((await wakeful.cli(["item", "approve", id])).code).toBe(0);
     }
-    const { status, branch } = await settle(wakeful, id);
+    const { status } = await settle(wakeful, id);
     const results = model.requests.filter((each) => taskOf(each).endsWith("implement")).flatMap((each) => each.results);
     expect(results.slice(0, steps().length).map(({ text }) => text.trim())).toEqual(
       steps().map(([, expected]) => expect.stringMatching(expected)),
     );
     expect(status).toBe("completed");
     expect(await wakeful.events("permissions.asked")).toEqual([]);
-    expect(git(wakeful.project, "show", `${branch}:sum.js`)).toContain("a + b");
+    // One for each reply of the four agents, and none after a report.
+    expect(model.requests).toHaveLength(steps().length + 7);
     expect(existsSync(join(wakeful.home, "worktrees/escaped"))).toBe(false);
+
+    const before = git(wakeful.project, "rev-parse", "main");
+    expect((await wakeful.cli(["item", "merge", id, "--squash"])).code).toBe(0);
+    expect(git(wakeful.project, "log", "--format=%s", "--name-only", `${before}..main`)).toBe("Add sum\n\nsum.js");
+    expect(wakeful.read("sum.js")).toContain("a + b");
   },
   120_000,
 );

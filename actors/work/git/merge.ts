@@ -56,7 +56,7 @@ async function fastForward(git: Git, branch: string, commit: string): Promise<vo
 export async function mergeIntoBase(checkout: Checkout, order: MergeOrder): Promise<string> {
   const git = repoGit(checkout);
   let commit = await parentOf(git, order);
-  const head = order.squash ? order.head : await historyWithout(git, order.head, [commit], order.leaveOut);
+  const head = order.squash ? order.head : await historyWithout(checkout, order.head, [commit], order.leaveOut);
   if (!(await git.isAncestor(head, commit))) {
     const tree = await mergedTree(git, commit, { ...order, head }, checkout.path);
     const parents = (order.squash ? [commit] : [commit, head]).flatMap((parent) => ["-p", parent]);
