@@ -57,7 +57,7 @@ function faultsOf(site, wakeful, random, doomed) {
       const jobs = `$(grep -lsz ^SLURMD_NODENAME=${name} /proc/[0-9]*/environ | cut -d/ -f3)`;
       const printed = await site.run(`${end(`slurmd.${name}`)}
         scontrol update NodeName=${name} State=DOWN Reason=chaos
-        kill -9 ${jobs} 2>/dev/null
+        for pid in ${jobs}; do grep -sz ^SLURM_JOB_NAME= /proc/$pid/environ | tr '\\0' '\\n'; kill -9 $pid; done 2>/dev/null
         squeue -h -t NODE_FAIL,COMPLETING -o %j
         slurmd -N ${name}; sleep 0.5; scontrol update NodeName=${name} State=RESUME 2>/dev/null; :`);
       doom(printed);
@@ -132,7 +132,8 @@ test.skipIf(whyNoSlurm())(
     const told = (await wakeful.events("shell.watch_exit")).map(({ payload }) => payload.command_id);
     expect(starts.length, "starts").toBe(new Set(starts).size);
     for (const { n, on, id, code, end, refusal } of jobs) {
-      const about = JSON.stringify({ n, on, end, refusal });
+      const logged = end?.scheduler && slurmLog.match(new RegExp(`.*(Id=|job |\\[)${end.scheduler.job_id}\\b.*`, "g"));
+      const about = JSON.stringify({ n, on, end, refusal, logged });
       const whole = Array.from({ length: LINES }, (_, at) => `${n}.${at + 1}\n`).join("");
       count(`${on} ${end?.status ?? "refused"}`);
       if (refusal) expect([refusal, starts.includes(`${n}`)], about).toEqual([expect.stringMatching(/sbatch/), false]);
@@ -143,10 +144,10 @@ test.skipIf(whyNoSlurm())(
       // A start that the link swallowed is lost if the daemon dies too, once its call has returned.
       const mayStayUnstarted = on === "cluster" || end.terminated === "it never started";
       if (end.status === "stopped")
-        expect(wasDropped || (mayStayUnstarted && !starts.includes(`${n}`)), about).toBe(true);
+        expect.soft(wasDropped || (mayStayUnstarted && !starts.includes(`${n}`)), about).toBe(true);
       else if (end.status === "indeterminate")
-        expect(doomed.has(id) || wasDropped || /sbatch/.test(end.terminated), about).toBe(true);
-      else expect([end.status, end.exit_code, end.output], about).toEqual(["exited", code, whole]);
+        expect.soft(doomed.has(id) || wasDropped || /sbatch/.test(end.terminated), about).toBe(true);
+      else expect.soft([end.status, end.exit_code, end.output], about).toEqual(["exited", code, whole]);
     }
     console.log(counts);
     const crashes = await wakeful.events("actor.crashed");

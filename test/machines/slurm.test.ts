@@ -158,8 +158,19 @@ describeSite("jobs that Slurm has forgotten, with accounting off", { config: CLU
       submit("sleep 7012", "-wn2"),
       submit("sleep 7012", "-wn1"),
     ]);
+    // This one begins, and loses its runner, while we are away.
+    const unseen = await wakeful.call("bash", {
+      command: "echo up; sleep 7013",
+      on: "cluster",
+      background: true,
+      sbatch: ["--hold", "-wn2"],
+    });
+    jobs.push(unseen);
     world.site.cut(true);
     world.site.write("go", "");
+    await world.site.run(`scontrol release ${unseen.scheduler.job_id}
+      until [ -s .wakeful-jobs/*/${unseen.id}/task.only/out.0 ]; do sleep 0.05; done`);
+    await world.site.signal(`runner-.*/${unseen.id}`);
     await world.site.run(`scancel ${jobs[1].scheduler.job_id}; sbatch -p urgent --exclusive -o /dev/null --wrap true
       until [ -z "$(squeue -h)" ]; do sleep 0.2; done
       pid=$(cat /run/slurmctld.pid); kill $pid; while [ -e /proc/$pid ]; do sleep 0.1; done; slurmctld -c`);
@@ -169,6 +180,7 @@ describeSite("jobs that Slurm has forgotten, with accounting off", { config: CLU
       { status: "exited", exit_code: 3 },
       { status: "stopped", scheduler: { state: "CANCELLED" } },
       { status: "stopped", terminated: "Slurm preempted it", scheduler: { state: "PREEMPTED" } },
+      { status: "indeterminate", terminated: "Slurm's job is over, and its runner left no exit record" },
     ]);
   });
 

@@ -82,7 +82,7 @@ scan() {
     else
       name=${name#out.} name=${name%:*}
       end=$((${name%:*} * ${followed[${entry%%/*}]} + ${name#*:}))
-      [[ ${at[$stream]} || $stream != */* ]] || { at[$stream]=0; say "began $stream"; }
+      [[ ${begun[$stream]} || $stream != */* ]] || { begun[$stream]=1; say "began $stream"; }
       ((end > ${ends[$stream]:-0})) && ends[$stream]=$end
     fi
   done
@@ -131,7 +131,7 @@ check_runners() {
 }
 
 send_messages() {
-  local -A followed at told buried limit limited_until
+  local -A followed at begun told buried limit limited_until
   local line part listed is_behind checked=$SECONDS pause_ms=50 due_ms=0 began_ms wait_s LC_ALL=C
   while kill -0 $$ && [[ ! $has_drafts || -d $drafts ]]; do
     uptime_ms

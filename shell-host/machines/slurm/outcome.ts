@@ -73,7 +73,9 @@ export function endOfTask(record: RemoteRecord, { state, reason, node, has_begun
     const terminated = "Slurm says that it completed, but no exit record of its runner has shown within file_delay_s";
     return { status: "indeterminate", terminated };
   }
-  if (has_begun)
+  // Slurm once listed it as running, whatever shows of it now.
+  const hasRun = !state && record.command.status === "running" && record.remote.job?.array === undefined;
+  if (has_begun || hasRun)
     return { status: "indeterminate", terminated: "Slurm's job is over, and its runner left no exit record" };
   if (state) {
     const terminated = `Slurm's job failed${reason ? ` (${reason})` : ""} with no trace of its runner. Do the nodes share the login's home?`;
