@@ -59,6 +59,22 @@ test("a squash adds one commit with the change alone, beside uncommitted work, a
   expect(await refusalOf(item.call("merge_work_item"))).toContain(`${merged.slice(0, 8)}, which main no longer has`);
 });
 
+test("a repeated merge finishes tidying up, unless the branch has gained a commit", async () => {
+  const repo = connect({ keep_documents: true });
+  const item = await completed(repo);
+  const [head, other] = [git(repo, "rev-parse", item.branch), `${repo}-other`];
+  git(repo, "worktree", "add", "--force", other, item.branch);
+  const isKept = async () => (await item.call("merge_work_item", { squash: true })).branch_kept;
+  expect(await isKept()).toBe(true);
+
+  commit(other, { more: "mine\n" });
+  git(repo, "worktree", "remove", other);
+  expect(await isKept()).toBe(true);
+
+  git(repo, "branch", "--force", item.branch, head);
+  expect([await isKept(), git(repo, "for-each-ref", "--format=%(refname)")]).toEqual([false, "refs/heads/main"]);
+});
+
 test("a merge is refused, changing nothing, on a conflict or with work in the way; documents go along if asked", async () => {
   const repo = connect({ keep_documents: true });
   const item = await completed(repo);

@@ -30,6 +30,7 @@ export type BranchUpdate = Partial<
     | "started_from"
     | "own_base"
     | "merged_sha"
+    | "merged_head"
   >
 >;
 

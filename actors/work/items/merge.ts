@@ -81,11 +81,12 @@ async function merge(work: Work, item: WorkItem, checkout: Checkout, squash: boo
   const leaveOut = findRepo(work.runtime.home, item.repo)?.keep_documents ? [] : await documentsOf(work, item);
   const message = await messageFor(work, item);
   const commit = earlier ?? (await mergeIntoBase(checkout, { base_branch, base, head, squash, message, leaveOut }));
-  await work.items.change(id, { type: "found", found: { merged_sha: commit, own_base: base } });
+  const merged_head = (earlier && item.merged_head) || head;
+  await work.items.change(id, { type: "found", found: { merged_sha: commit, merged_head, own_base: base } });
 
   // The branch has the only copy of the documents, unless they can be taken from the worktree.
   const mayGo = leaveOut.length === 0 || existsSync(checkout.path);
-  const merged = !earlier && mayGo ? { head, keep: leaveOut } : undefined;
+  const merged = mayGo ? { head: merged_head, keep: leaveOut } : undefined;
   const removed = await removeWorktree(checkout, merged).catch((error) => {
     throw new Refusal(409, `it is merged into ${base_branch}, but its worktree stays: ${messageOf(error)}`);
   });

@@ -185,6 +185,8 @@ export interface WorkItem {
   own_base?: string;
   /** The commit of the base branch in which `item merge` put it. */
   merged_sha?: string;
+  /** The commit of its own branch that was merged then. */
+  merged_head?: string;
   /** A sentence for each submodule that stands at a commit which no remote has. */
   unpushed?: string[];
   /** What the repo's setup and tests left in the worktree, which stays off the branch. A folder ends in a slash. */
