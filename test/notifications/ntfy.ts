@@ -6,10 +6,11 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { findProgram } from "#src/lib/programs.ts";
+import { findProgram, pathFolders } from "#src/lib/programs.ts";
+import { CACHE } from "../support/scratch.js";
 import { until } from "../support/wakeful.ts";
 
-export const NTFY = findProgram("ntfy");
+export const NTFY = findProgram("ntfy", [join(CACHE, "ntfy/bin"), ...pathFolders()]);
 
 export async function httpServer(handler?) {
   const server = createServer(handler);

@@ -4,12 +4,13 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { findProgram } from "#src/lib/programs.ts";
+import { findProgram, pathFolders } from "#src/lib/programs.ts";
+import { CACHE } from "../support/scratch.js";
 import { scratch, until } from "../support/wakeful.ts";
 import { answered, FRAME, failureOf, modelOf, send, user } from "./support.ts";
 import { writeTinyModel } from "./tiny-model.js";
 
-const PROGRAM = findProgram("llama-server");
+const PROGRAM = findProgram("llama-server", [join(CACHE, "llama.cpp/bin"), ...pathFolders()]);
 const WINDOW = 2048;
 
 async function freePort() {

@@ -3,11 +3,10 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import { ROOT, Scratch, until } from "../support/scratch.js";
+import { CACHE, ROOT, Scratch, until } from "../support/scratch.js";
 
 /** The main uses, tried on the oldest and the newest pair. Every other copy gets the doctor's self-test. */
 const TESTS = [
@@ -30,7 +29,6 @@ const PAIRS = [
 
 const INSTALL_MS = 20 * 60_000;
 const README = readFileSync(join(ROOT, "README.md"), "utf8").split("\n");
-const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "wakeful-ci");
 const PREBUILDS = join(CACHE, "prebuilds");
 const { version, devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 // What `npm run` adds to the environment is not there in a stranger's shell.

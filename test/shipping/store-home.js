@@ -3,12 +3,11 @@
 import { execFileSync, spawn } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { compressSync } from "lz4-napi";
 import { Publisher } from "../../dist/client.js";
 import { startModel } from "../support/model/index.js";
-import { isAlive, ROOT, Scratch, until } from "../support/scratch.js";
+import { CACHE, isAlive, ROOT, Scratch, until } from "../support/scratch.js";
 import { Site } from "../support/site.js";
 import { Database, tablesOf } from "../support/sqlite.js";
 import { agent, connectProject, exec, fileOn, gate, report, settle, shell, writeHome } from "../support/work.js";
@@ -123,8 +122,7 @@ async function startNtfy(folder) {
   await until(() => probe.listening);
   const address = `127.0.0.1:${probe.address().port}`;
   await new Promise((resolve) => probe.close(resolve));
-  const cache = process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache");
-  const env = { PATH: `${process.env.PATH}:${cache}/wakeful-ci/ntfy/bin`, HOME: folder, SCRATCH_ROOT: folder };
+  const env = { PATH: `${process.env.PATH}:${CACHE}/ntfy/bin`, HOME: folder, SCRATCH_ROOT: folder };
   writeFileSync(
     join(folder, "ntfy.yml"),
     JSON.stringify({ "listen-http": address, "visitor-request-limit-exempt-hosts": "127.0.0.1" }),

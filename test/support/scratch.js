@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isAlive, processesWith } from "./processes.js";
@@ -10,6 +10,8 @@ import { isAlive, processesWith } from "./processes.js";
 export { isAlive };
 
 export const ROOT = resolve(import.meta.dirname, "../..");
+/** Where `.ci/run` installs programs from conda-forge, each in a folder of its own. */
+export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "wakeful-ci");
 /** The package under test: this checkout, or a copy that was installed elsewhere. */
 export const PACKAGE = process.env.WAKEFUL_UNDER_TEST ?? ROOT;
 export const CLI = join(PACKAGE, "dist/cli.cjs");

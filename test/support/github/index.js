@@ -2,20 +2,19 @@
 import { once } from "node:events";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { createServer } from "node:http";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { buildSchema, graphql } from "graphql";
 import { onTestFinished } from "vitest";
 import { git, makeRepo } from "../git.js";
-import { ROOT } from "../scratch.js";
+import { CACHE, ROOT } from "../scratch.js";
 import { writeHome } from "../work.js";
 import { HOST, repositoryOver } from "./repository.js";
 
 const ORIGIN = `https://${HOST}/acme/app.git`;
 const ACTIONS = "/api/v3/repos/acme/app/actions/";
 const TOKEN = "stand-in-token";
-const CONDA_GH = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "wakeful-ci/gh/bin/gh");
+const CONDA_GH = join(CACHE, "gh/bin/gh");
 
 /** The one on PATH, and the current one that .ci/run installs beside it. */
 export const GH_PROGRAMS = [...process.env.PATH.split(":").map((folder) => join(folder, "gh")), CONDA_GH]
