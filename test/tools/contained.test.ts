@@ -29,10 +29,6 @@ const serve = (text) =>
   `node -e 'http.createServer((_, r) => r.end("${text}")).listen(${port}, () => console.log("up"))'`;
 const get = `node -e 'fetch("http://127.0.0.1:${port}").then((r) => r.text()).then(console.log)'`;
 
-test.runIf(fault)("the mode is refused where no sandbox can be set up", async () => {
-  await expect(contained(project(), [])).rejects.toThrow(/501: mode: contained needs the sandbox/);
-});
-
 describe.skipIf(fault)("mode contained (needs bubblewrap)", () => {
   test("any command runs unasked, changes only the project, and is told when the sandbox stopped it", async () => {
     const cwd = makeRepo(project(), {

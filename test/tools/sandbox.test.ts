@@ -16,10 +16,6 @@ const confined = (cwd, calls) => run(cwd, calls, { sandbox: true });
 
 const repository = () => makeRepo(project(), { "a.txt": "a\n" });
 
-test.runIf(unavailable)("a start is refused where no sandbox can be set up", async () => {
-  await expect(confined(project(), [])).rejects.toThrow(/501: sandbox: .*without a sandbox/);
-});
-
 describe.skipIf(unavailable)("in a sandbox (needs bubblewrap)", () => {
   test("commands change only the project and their own /tmp, which the file tools share", async () => {
     const [cwd, outside] = [repository(), project({ note: "outside" })];

@@ -54,8 +54,3 @@ test.runIf(hasSandbox)("under sandbox, workers commit freely and reach nothing o
   await item.settle();
   expect(existsSync(outside)).toBe(false);
 });
-
-test.skipIf(hasSandbox)("where no sandbox can be set up, the start is refused", async () => {
-  const item = await file([gate("g")], { policy: { sandbox: true }, autostart: false });
-  expect(await refusalOf(item.call("resume_work_item"))).toMatch(/^501: sandbox/);
-});

@@ -132,7 +132,7 @@ test("in mode edit, the rules that connect proposes hold once the person has acc
 });
 
 test.skipIf(containmentFault())(
-  "where no sandbox can start, workers run in mode edit and the doctor says why",
+  "where no sandbox can start, workers run in mode edit, what asks for one is refused, and the doctor says why",
   async () => {
     const script = (request) =>
       inTurn(request, [call("write", { path: "a", content: "" }), bash("node -e 1"), report()]);
@@ -155,6 +155,13 @@ test.skipIf(containmentFault())(
     await wakeful.call("permissions_allow", { id: payload.approval_id });
     const { branch } = await reach(wakeful, id, "completed");
     expect(git(wakeful.project, "diff", "--name-only", "main", branch)).toBe("a");
+
+    const ask = (more) => wakeful.call("ask", { prompt: "Go", ...more });
+    await expect(ask({ mode: "contained" })).rejects.toThrow(/501: mode: contained needs the sandbox/);
+    await expect(ask({ sandbox: true })).rejects.toThrow(/501: sandbox: .*without a sandbox/);
+    const confined = { title: "Confined", policy: { sandbox: true } };
+    const { id: work_item_id } = await wakeful.call("create_work_item", confined);
+    await expect(wakeful.call("resume_work_item", { work_item_id })).rejects.toThrow(/501: sandbox/);
     expect((await run("admin", "doctor")).stdout).toMatch(/uid map: Permission denied/);
   },
 );
