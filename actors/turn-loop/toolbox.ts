@@ -54,9 +54,8 @@ export function isFileTool(name: string): boolean {
   return catalogue()[name]?.agent === "file";
 }
 
-/** File tools aside, which record their own changes. */
 export function mayChangeFiles(name: string): boolean {
-  return isServerTool(name) || catalogue()[name]?.agent === "command";
+  return name === "write" || name === "edit" || isServerTool(name) || catalogue()[name]?.agent === "command";
 }
 
 export function isShellTool(name: string): boolean {

@@ -30,7 +30,7 @@ export default function run({ quick }) {
     const round = turn.requests.push(request) - 1;
     if (round > ROUNDS) return "done";
     const name = `made-${turn.number}-${round}`;
-    const byTool = (round % 2 === 0) === turn.startsWithTool;
+    const byTool = round % 2 === 1;
     const call = byTool ? { name: "write", input: { path: name, content: name } } : wakeful().call(`touch ${name}`);
     return { calls: [call], hold: round === 0 && turn.delayMs ? sleep(turn.delayMs) : undefined };
   };
@@ -44,8 +44,8 @@ export default function run({ quick }) {
     await sleep(1000);
     git(projects.recorded, "status");
     let number = 0;
-    async function time(session, kind) {
-      turn = { ...kind, number: number++, requests: [] };
+    async function time(session, delayMs) {
+      turn = { delayMs, number: number++, requests: [] };
       const began = performance.now();
       await scratch.call("ask", { session, prompt: "go", mode: "auto", cwd: projects[session] });
       await scratch.call("session_wait", { session });
@@ -56,24 +56,18 @@ export default function run({ quick }) {
       return { turnMs, rounds: requests.slice(4).map((request, n) => request.at - requests[n + 3].repliedAt) };
     }
     const samples = [];
-    async function added(kind) {
+    async function added(delayMs) {
       const pairs = [];
-      for (let n = 0; n < (quick ? 5 : 21); n++) pairs.push([await time("recorded", kind), await time("plain", kind)]);
+      for (let n = 0; n < (quick ? 5 : 21); n++)
+        pairs.push([await time("recorded", delayMs), await time("plain", delayMs)]);
       samples.push(...pairs);
       return median(pairs.map(([recorded, plain]) => recorded.turnMs - plain.turnMs));
     }
     const row = (name, value, goal, detail) => ({ name, value, unit: "ms", goal, better: "lower", detail });
     const roundMs = (side) => median(samples.flatMap((pair) => pair[side].rounds));
-    const instant = "a model that answers at once";
     return [
-      row(
-        "added to a turn, 50,000 files",
-        await added({ startsWithTool: false, delayMs: FIRST_REPLY_MS }),
-        100,
-        `first reply after ${FIRST_REPLY_MS} ms`,
-      ),
-      row("added to a turn that opens with a file tool", await added({ startsWithTool: true }), 100, instant),
-      row("added to a turn that opens with a command", await added({ startsWithTool: false }), 100, instant),
+      row("added to a turn, 50,000 files", await added(FIRST_REPLY_MS), 100, `first reply after ${FIRST_REPLY_MS} ms`),
+      row("added to a turn whose model answers at once", await added(0), 100),
       row("added to a later round", roundMs(0) - roundMs(1), 0.5, `one takes ${roundMs(1).toFixed(1)} ms without`),
     ];
   });

@@ -203,14 +203,15 @@ test("odd files come back exactly, and no credential, large or ignored file is c
   expect([readlinkSync(join(root, "lib")), wakeful.read("file/in")]).toEqual(["../outside", "in\n"]);
 });
 
-test("a crash in the middle of an edit or an undo leaves no stray file", async () => {
-  const { wakeful, turn } = await project({ "a.txt": LINES, "b.txt": LINES });
+test("a crash in the middle of an edit or an undo leaves no stray file and no unrecorded change", async () => {
+  const { wakeful, turn, undo, byHand } = await project({ "a.txt": LINES, "b.txt": LINES });
   const crashing = join(wakeful.root, "crashing");
   preload(
     wakeful,
     `const fs = require("fs"), { renameSync } = fs;
      fs.renameSync = (from, to) => {
        if (!String(to).endsWith(".txt") || !fs.existsSync("${crashing}")) return renameSync(from, to);
+       if (fs.readFileSync("${crashing}", "utf8") === "after") renameSync(from, to);
        fs.rmSync("${crashing}");
        process.kill(process.pid, "SIGKILL");
      };
@@ -223,6 +224,13 @@ test("a crash in the middle of an edit or an undo leaves no stray file", async (
   wakeful.write(crashing, "");
   await wakeful.call("session_undo", { session: "work" });
   expect(status()).toEqual([undefined, ""]);
+
+  byHand({ "a.txt": "mine\n" });
+  wakeful.write(crashing, "after");
+  await turn(edit("a.txt", "mine", "theirs"));
+  expect([wakeful.read(crashing), wakeful.read("a.txt")]).toEqual([undefined, "theirs\n"]);
+  await undo("--yes");
+  expect(wakeful.read("a.txt")).toBe("mine\n");
 });
 
 test("the record outlasts a crash, covers a background command, is closed to agents, and goes with its session", async () => {

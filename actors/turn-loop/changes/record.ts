@@ -106,7 +106,10 @@ export class ChangeRecord {
     return settled;
   }
 
-  /** File tools do not wait for a look, so it may have seen their files before or after. Resolves when none is at work. */
+  /**
+   * Resolves when no file tool is at work. They wait only for a turn's first look, so another may have seen their files
+   * before or after.
+   */
   async #settledEdits(): Promise<Edit[]> {
     for (let count = -1; count !== this.#edits.length; ) {
       count = this.#edits.length;

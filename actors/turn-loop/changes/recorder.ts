@@ -163,7 +163,7 @@ export class Recorder {
       });
       tracked.isUsed = true;
       saved = save();
-      // The copies are made once the result is on its way.
+      // The copies are made once the result is on its way. If a crash comes first, the next look finds the change.
       return tracked.record.addEdit(
         saved.then(
           () => sleep(1).then(change),
