@@ -18,7 +18,7 @@ function panel({ suite, rows }, index) {
     const y = PANEL.title + row * PANEL.row;
     const width = Math.max(1, Math.round((value / most) * PANEL.bar));
     const fill = row === 0 ? "#2563eb" : limit ? "#d4d4d8" : "#71717a";
-    return `<text y="${y + 11}">${limit ? "no storage (the limit)" : name.replace(/ [\d.]+(?=,|$)/, "")}</text>
+    return `<text y="${y + 11}">${name.replace(/ [\d.]+(?=,|$)| \(.*|, which.*/g, "")}</text>
 <rect x="${PANEL.label}" y="${y}" width="${width}" height="14" fill="${fill}"/>
 <text x="${PANEL.label + width + 6}" y="${y + 11}">${figure(value)}</text>`;
   });
