@@ -51,9 +51,9 @@ export function handoverOf(command: string, cwd: string, variables: Environment,
   return `${script.length}\n${script}`;
 }
 
-/** The launcher and its handover in one, for another machine. */
+/** The launcher and its handover in one, for another machine. It too is one line. */
 export function remoteScript(first: string[], command: string, cwd: string): string {
-  return [...first, ...BEFORE, becoming(command, cwd, {}, []), ...RUN].join("; ");
+  return [...first, ...BEFORE, becoming(command, cwd, {}, []), ...RUN].join("; ").replaceAll("\n", "\\x0a");
 }
 
 const EXPORTED = /^(?:declare -\w+|export) (\w+)=(?:"([^"\\]*(?:\\.[^"\\]*)*)"|\$'([^'\\]*(?:\\.[^'\\]*)*)')$/gms;

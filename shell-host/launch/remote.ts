@@ -12,17 +12,20 @@ import { shellWord } from "#src/lib/shell-words.ts";
 import type { Call } from "#src/runtime/actor/handlers.ts";
 import type { Caller, Environment } from "#src/runtime/protocol/callers.ts";
 import { joinedNotes } from "../commands/notices.ts";
+import { programOf, withItsOptions } from "../machines/job-script.ts";
 import type { Link } from "../machines/link/link.ts";
 import { sshVariablesOf } from "../machines/link/ssh.ts";
 import { addressOf, settingsOf } from "../machines/machines.ts";
 import { directiveFor } from "../machines/slurm/batch.ts";
-import { arrayIn, directivesOf, joinedOptions, optionsIn, tasksOf } from "../machines/slurm/options.ts";
+import { arrayIn, chdirIn, directivesOf, givenOptions, optionsIn, tasksOf } from "../machines/slurm/options.ts";
 import type { Shell } from "../shell.ts";
 import type { Launch } from "../wire/messages.ts";
 import { unattendedVariables } from "./environment.ts";
 import { keysKnownTo, secretsOfFiles } from "./guards.ts";
 import { asciiWord, remoteScript } from "./launcher.ts";
 import type { Order, Setting } from "./plan.ts";
+
+const SCRIPT_START_BYTES = 32_768;
 
 /** A caller's project as it lies on a machine. */
 export interface Site {
@@ -63,12 +66,25 @@ export async function siteOf(
   return { link, place, settings, project, top, start, pathOf };
 }
 
-function jobOf(order: Order, settings: MachineSettings): Pick<Setting, "directives"> & Pick<RemotePlace, "job"> {
+const bashOf = ({ command }: Order): string =>
+  typeof command === "string" ? withItsOptions(command) : `exec -- ${command.map(shellWord).join(" ")}`;
+
+/** `script` is the start of the file that the command runs. */
+function jobOf(
+  order: Order,
+  settings: MachineSettings,
+  script = "",
+): Pick<Setting, "directives"> & Pick<RemotePlace, "job"> {
+  const program = programOf(bashOf(order));
   if (!settings.scheduler && order.sbatch?.length) throw new Refusal(422, `sbatch: ${order.on} has no scheduler`);
   // A watch's check is a glance, and runs on the login node.
   if (!settings.scheduler || order.is_check) return {};
-  const own = typeof order.command === "string" ? directivesOf(order.command) : [];
-  const [defaults, options] = [joinedOptions(settings.sbatch), joinedOptions(order.sbatch ?? [])];
+  // Its exit would say only that another job was submitted.
+  if (program?.name === "sbatch") {
+    throw new Refusal(422, `command: is itself submitted on ${order.on}; leave sbatch out, as in: bash job.sh`);
+  }
+  const own = [script, typeof order.command === "string" ? order.command : ""].flatMap(directivesOf);
+  const [defaults, options] = [givenOptions(settings.sbatch), givenOptions(order.sbatch ?? [])];
   const array = arrayIn([...defaults, ...own.flatMap(optionsIn), ...options]);
   if (array !== undefined && tasksOf(array) && order.watch_input) {
     throw new Refusal(422, "sbatch: an array takes no input; use bash, or run with no input");
@@ -77,6 +93,15 @@ function jobOf(order: Order, settings: MachineSettings): Pick<Setting, "directiv
     directives: [...defaults.map(directiveFor), ...own],
     job: { options, array, file_delay_s: settings.file_delay_s },
   };
+}
+
+/** The start of the file that a command runs, from the first of the directories that has it. */
+async function scriptOf(order: Order, { link, pathOf }: Site, directories: string[]): Promise<string | undefined> {
+  const program = programOf(bashOf(order));
+  if (!program?.isFile) return undefined;
+  const paths = directories.map((directory) => asciiWord(pathOf(directory, program.name))).join(" ");
+  const reading = `for file in ${paths}; do [[ -f $file ]] && exec head -c ${SCRIPT_START_BYTES} "$file"; done`;
+  return (await link.ask(reading)).output.toString();
 }
 
 /** Connects, and copies the project if the machine is set to. */
@@ -89,8 +114,9 @@ export async function remoteSetting(
   const { runtime, states, machines } = shell;
   const { config } = await runtime.settings(caller.cwd);
   if (order.input === "pty") throw new Refusal(422, `pty: a command on ${name} cannot have a terminal; leave pty out`);
-  const { job, directives } = jobOf(order, settingsOf(name, config));
-  const { link, place, settings, project, top, start, pathOf } = await siteOf(name, caller, shell, order.exact_copy);
+  const ordered = jobOf(order, settingsOf(name, config));
+  const site = await siteOf(name, caller, shell, order.exact_copy);
+  const { link, place, settings, project, top, start, pathOf } = site;
   const carried = order.mode === "apart" ? undefined : states.onMachine(caller, name);
   // With sync, a path in the project here means its copy there.
   const isInProject = settings.sync && order.cwd?.startsWith("/") && isWithin(project, order.cwd);
@@ -111,6 +137,8 @@ export async function remoteSetting(
     directory === start
       ? syncs || !settings.cwd
       : inSide && (await link.ask(`test -d ${asciiWord(directory)}`)).code === 0;
+  const script = ordered.job && (await scriptOf(order, site, inSide ? [inSide, directory] : [directory]));
+  const { job, directives } = script ? jobOf(order, settings, script) : ordered;
   const inFiles = await secretsOfFiles([order.command].flat().join(" "), caller.cwd, caller);
   return {
     cwd: inSide ?? directory,
@@ -123,13 +151,22 @@ export async function remoteSetting(
   };
 }
 
+/** As for sbatch, `--chdir` moves the job, and its script is still named from where it was submitted. */
+function inDirectory(chdir: string, line: string): string {
+  const program = programOf(line);
+  const isRelative = program?.isFile && !/^[/~]/.test(program.name);
+  const named = isRelative ? `${line.slice(0, program.at)}"$OLDPWD"/${line.slice(program.at)}` : line;
+  return `builtin cd -- ${shellWord(chdir)} || builtin exit; ${named}`;
+}
+
 export function remoteInvocation(
-  { command, mode }: Order,
-  { cwd, env, unset = [], directives }: Setting,
+  order: Order,
+  { cwd, env, unset = [], directives, remote }: Setting,
 ): Pick<Launch, "argv" | "cwd" | "env" | "handover" | "directives"> {
-  const line = typeof command === "string" ? command : `exec -- ${command.map(shellWord).join(" ")}`;
+  const chdir = chdirIn([...(directives ?? []).flatMap(optionsIn), ...(remote?.job?.options ?? [])]);
+  const line = chdir ? inDirectory(chdir, bashOf(order)) : bashOf(order);
   const first = [
-    ...(mode === "foreground" ? [] : ["exec 3>/dev/null"]),
+    ...(order.mode === "foreground" && !chdir ? [] : ["exec 3>/dev/null"]),
     `builtin unset -v ${unset.join(" ")}`,
     `builtin export ${Object.entries(env)
       .map(([name, value]) => `${name}=${asciiWord(value)}`)

@@ -2,6 +2,7 @@
 import type { CommandRecord, RemoteRecord } from "#src/domain/commands/stored.ts";
 import { asciiWord } from "../launch/launcher.ts";
 import type { Launch } from "../wire/messages.ts";
+import type { Batch } from "./slurm/batch.ts";
 
 /** The far side keeps the first segment and the newest seven, so that it holds no more than the cap. */
 const SEGMENTS = 8;
@@ -12,12 +13,7 @@ export const segmentBytes = ({ log_capacity }: CommandRecord): number => Math.ce
 export const call = (name: string, ...words: (string | number)[]): string =>
   [name, ...words.map((word) => asciiWord(String(word)))].join(" ");
 
-/** `batch` is for Slurm: the script to submit, and the options. */
-export function startRequest(
-  record: RemoteRecord,
-  launch: Launch,
-  batch?: { script: string; options: string[] },
-): string {
+export function startRequest(record: RemoteRecord, launch: Launch, batch?: Batch): string {
   const { command, remote, takes_input } = record;
   const settings = {
     id: command.id,
@@ -34,6 +30,7 @@ export function startRequest(
   };
   const lines = Object.entries(settings).map(([name, value]) => `${name}=${asciiWord(String(value ?? ""))}\n`);
   lines.push(`${call("options=(", ...(batch?.options ?? []))} )\n`);
+  if (batch) lines.push(`${call("log_folders=(", ...batch.folders)} )\n`);
   const mode = batch ? "submit" : "start";
   return call(
     "begin",

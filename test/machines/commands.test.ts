@@ -52,6 +52,17 @@ describeSite("commands over ssh", { config: `${GPU}${LOGINS}[shell]\nmax_output_
     expect(await run("basename $PWD", "gpu")).toBe("project\n");
   });
 
+  test("a script's text runs as its file would, however it was saved", async () => {
+    const run = (script) => wakeful.cli(["run", "--on", "gpu", script]);
+    const script = "#!/bin/bash -le\n\necho $LINENO >saved\ncat saved\nfalse\necho went on";
+    for (const saved of [script, `\uFEFF${script.replace(/$/gm, "\r")}`]) {
+      expect(await run(saved)).toMatchObject({ code: 1, stdout: "3\n" });
+    }
+    expect((await run("#!/usr/bin/env -S bash -l -o pipefail\nfalse | true")).code).toBe(1);
+    expect((await run("cat <<END\nkept\r\nEND")).stdout).toBe("kept\r\n");
+    expect((await run("#!/usr/bin/env python3\nprint(1)")).stderr).toMatch(/runs in bash, not as .*python3/);
+  });
+
   test("what cannot work is refused in plain words", async () => {
     await expect(bash("true", { on: "nope" })).rejects.toThrow(/no machine is called nope; there is gpu/);
     await expect(bash("true", { sbatch: ["--mem=1G"] })).rejects.toThrow(/gpu has no scheduler/);

@@ -47,6 +47,23 @@ describeSite(
       );
       await expect(submit("true", { sbatch: ["--wrap=id"] })).rejects.toThrow(/--wrap=id cannot be used/);
       await expect(submit("true", { sbatch: ["other.sh"] })).rejects.toThrow(/other.sh is not an option/);
+      await expect(submit("true", { sbatch: ["--time=1h"] })).rejects.toThrow(/sbatch refused it: Invalid --time/);
+      await expect(submit("true", { sbatch: ["-J name -c 2"] })).rejects.toThrow(/holds several options/);
+      await expect(submit("sbatch job.sh")).rejects.toThrow(/leave sbatch out/);
+    });
+
+    test.concurrent("a script that the command runs has its own lines count, with its directory and its log's folder", async () => {
+      const lines = '#SBATCH -J filed -a 5 --chdir=work -o logs/%x.out\necho $SLURM_JOB_NAME $(basename $PWD) $1';
+      world.site.write("wakeful/project/my job.sh", `#!/bin/bash\n${lines}\n`);
+      await slurm("cd wakeful/project; mkdir work; chmod +x 'my job.sh'");
+      const run = async (...args) => (await wakeful.cli(["run", "--on", "cluster", ...args])).stdout;
+      expect(await run("--", "./my job.sh", "one")).toBe("[5] filed work one\n");
+      expect(world.site.read("wakeful/project/work/logs/filed.out")).toBe("filed work one\n");
+      expect(await run("--sbatch=-Jgiven", "bash 'my job.sh' two")).toBe("[5] given work two\n");
+      expect(await ended((await submit("echo ran", { sbatch: ["-Dnowhere"] })).id)).toMatchObject({
+        exit_code: 1,
+        output: expect.stringMatching(/nowhere: No such file or directory\n$/),
+      });
     });
 
     test.concurrent("a job that somebody cancels is told as that, with its last words", async () => {

@@ -290,6 +290,7 @@ submit() (
   for need in $needs; do
     is_job_of "${need%:*}" "${need#*:}" || { echo "job ${need#*:} is no longer known"; exit 1; }
   done
+  for each in "${log_folders[@]}"; do mkdir -p "$each"; done
   cd "$cwd" && exec sbatch --parsable "${options[@]}" "$folder/job"
 )
 

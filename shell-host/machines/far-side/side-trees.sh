@@ -40,11 +40,11 @@ borrow_from() {
   done
 }
 
-# $1 is the command's script, in which a quote is escaped.
+# $1 is the command's script, in which quotes and line ends are escaped.
 borrow_results() {
   local entering link mirrored=()
   local pattern='(\<(cd|pushd|chdir|setwd|cwd|workdir)\>| -C|--directory|--prefix)[^;&|]{1,200}'
-  entering=" $({ sed 's/\\x../ /g' "$1" | grep -aoE "$pattern"; printf '%s\0' "${!is_synced[@]}" | sed -z 's|^|.|' |
+  entering=" $({ sed 's/\\x0a/\n/g; s/\\x../ /g' "$1" | grep -aoE "$pattern"; printf '%s\0' "${!is_synced[@]}" | sed -z 's|^|.|' |
     xargs -0r grep -sIhoE -d skip "$pattern"; } | sort -u) "
   borrow_from ""
   # A link that leaves the project finds its way only from the main tree.

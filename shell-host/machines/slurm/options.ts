@@ -1,4 +1,5 @@
 // Reads the options of sbatch, from the config, a command's #SBATCH lines and a call.
+import { dirname, resolve } from "node:path";
 import { Refusal } from "#src/lib/errors.ts";
 
 /** With these sbatch would run something else, or not hand back a job of this cluster. It takes any unique prefix. */
@@ -21,6 +22,13 @@ export function joinedOptions(words: string[]): string[] {
   return options;
 }
 
+/** Those of the config or a call. sbatch would take a second option in one word for part of the first one's value. */
+export function givenOptions(words: string[]): string[] {
+  const several = words.find((word) => /^-.*\s--?[a-z]/i.test(word));
+  if (several) throw new Refusal(422, `sbatch: "${several}" holds several options; give each on its own`);
+  return joinedOptions(words);
+}
+
 /** As for sbatch, they count up to the first line that is not a comment. */
 export function directivesOf(command: string): string[] {
   const lines = command.split(/\r?\n/).map((line) => line.trim());
@@ -34,9 +42,19 @@ export function optionsIn(directive: string): string[] {
   return joinedOptions(words.slice(0, end < 0 ? undefined : end).map((word) => word.replace(/["']/g, "")));
 }
 
-/** The value of the last `--array`. */
-export function arrayIn(options: string[]): string | undefined {
-  return options.map((option) => /^(?:--arr?a?y?=|-a)(.+)/.exec(option)?.[1]).findLast(Boolean);
+const lastValue = (options: string[], pattern: RegExp): string | undefined =>
+  options.map((option) => pattern.exec(option)?.[1]).findLast(Boolean);
+
+export const arrayIn = (options: string[]): string | undefined => lastValue(options, /^(?:--arr?a?y?=|-a)(.+)/);
+
+export const chdirIn = (options: string[]): string | undefined => lastValue(options, /^(?:--chd?i?r?=|-D)(.+)/);
+
+/** The folders of `--output` and `--error`, but for one whose name Slurm has yet to fill in. */
+export function logFoldersIn(options: string[], cwd: string): string[] {
+  const files = [/^(?:--out?p?u?t?=|-o)(.+)/, /^(?:--err?o?r?=|-e)(.+)/].flatMap((it) => lastValue(options, it) ?? []);
+  return files
+    .filter((file) => /^[^%]*\/[^/]*$/.test(file))
+    .map((file) => resolve(cwd, chdirIn(options) ?? ".", dirname(file)));
 }
 
 /** The indices that a value such as `1-9:2,20%4` stands for. */

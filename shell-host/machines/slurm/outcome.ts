@@ -78,7 +78,7 @@ export function endOfTask(record: RemoteRecord, { state, reason, node, has_begun
   if (has_begun || hasRun)
     return { status: "indeterminate", terminated: "Slurm's job is over, and its runner left no exit record" };
   if (state) {
-    const terminated = `Slurm's job failed${reason ? ` (${reason})` : ""} with no trace of its runner. Do the nodes share the login's home?`;
+    const terminated = `Slurm's job failed${reason ? ` (${reason})` : ""} with no trace of its runner. Do the nodes share the login's home, and can they write its --output?`;
     return { status: "indeterminate", terminated };
   }
   return {

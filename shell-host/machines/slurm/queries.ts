@@ -66,5 +66,6 @@ export function tracesIn(id: string, output: string): Omit<Row, "id">[] {
 /** Whether sbatch failed in a way that leaves open if the controller took the job. */
 export const mayHaveSubmitted = (code: number | null, said: string): boolean =>
   code === null ||
-  code > 128 ||
+  // sbatch itself exits with 255 at an option that it cannot read.
+  (code > 128 && code < 255) ||
   /timed out|zero bytes|(send|receive) failure|connection reset|unexpected m/i.test(said);

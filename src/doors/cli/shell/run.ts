@@ -74,6 +74,12 @@ async function stayWith(
   return exitCodeOf(ended) || Number(Boolean(paced) && droppedBytes > 0);
 }
 
+/** For `"$(cat job.sh)"`. A carriage return is kept as the user's own text unless the first line ends in one. */
+function asSaved(script: string): string {
+  const text = script.replace(/^\uFEFF/, "");
+  return /^[^\n]*\r(\n|$)/.test(text) ? text.replace(/\r(?=\n|$)/g, "") : text;
+}
+
 export async function run({ client, input, json }: Invocation<"command_start", RunFlags>): Promise<number> {
   const { detach, keep_stdin, command: words, ...options } = input;
   // Node has replaced the bytes that are not UTF-8, so the command would not be the one that was typed.
@@ -89,7 +95,7 @@ export async function run({ client, input, json }: Invocation<"command_start", R
   const paced = !detach && !json;
   const starting = client.call("command_start", {
     ...options,
-    command: words.length === 1 ? (words[0] as string) : words,
+    command: words.length === 1 ? asSaved(words[0] as string) : words,
     size: options.pty ? terminalSize() : undefined,
     stdin: takesInput ? "open" : "empty",
     notice_prompts: isInteractive,
