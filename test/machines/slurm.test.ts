@@ -53,7 +53,7 @@ describeSite(
     });
 
     test.concurrent("a script that the command runs has its own lines count, with its directory and its log's folder", async () => {
-      const lines = '#SBATCH -J filed -a 5 --chdir=work -o logs/%x.out\necho $SLURM_JOB_NAME $(basename $PWD) $1';
+      const lines = "#SBATCH -J filed -a 5 --chdir=work -o logs/%x.out\necho $SLURM_JOB_NAME $(basename $PWD) $1";
       world.site.write("wakeful/project/my job.sh", `#!/bin/bash\n${lines}\n`);
       await slurm("cd wakeful/project; mkdir work; chmod +x 'my job.sh'");
       const run = async (...args) => (await wakeful.cli(["run", "--on", "cluster", ...args])).stdout;
