@@ -39,6 +39,8 @@ export interface Site {
   start: string;
   /** Resolves a path there, which may begin with `~`. */
   pathOf(from: string, given: string): string;
+  /** With sync, a path in the project here means its copy there. */
+  copyOf(given: string): string;
 }
 
 /** Refuses if the machine is not configured, or cannot be reached now. */
@@ -63,7 +65,9 @@ export async function siteOf(
   const project = projectOf(caller.cwd);
   const top = pathOf(home, settings.cwd ?? join("wakeful", basename(mainCheckoutOf(project))));
   const start = settings.sync ? join(top, relative(project, caller.cwd)) : top;
-  return { link, place, settings, project, top, start, pathOf };
+  const copyOf = (given: string): string =>
+    settings.sync && given.startsWith("/") && isWithin(project, given) ? join(top, relative(project, given)) : given;
+  return { link, place, settings, project, top, start, pathOf, copyOf };
 }
 
 const bashOf = ({ command }: Order): string =>
@@ -116,12 +120,9 @@ export async function remoteSetting(
   if (order.input === "pty") throw new Refusal(422, `pty: a command on ${name} cannot have a terminal; leave pty out`);
   const ordered = jobOf(order, settingsOf(name, config));
   const site = await siteOf(name, caller, shell, order.exact_copy);
-  const { link, place, settings, project, top, start, pathOf } = site;
+  const { link, place, settings, project, top, start, pathOf, copyOf } = site;
   const carried = order.mode === "apart" ? undefined : states.onMachine(caller, name);
-  // With sync, a path in the project here means its copy there.
-  const isInProject = settings.sync && order.cwd?.startsWith("/") && isWithin(project, order.cwd);
-  const given = isInProject ? join(top, relative(project, order.cwd as string)) : (order.cwd ?? ".");
-  const directory = pathOf(carried?.directory ?? start, given);
+  const directory = pathOf(carried?.directory ?? start, copyOf(order.cwd ?? "."));
 
   const syncs = settings.sync && !order.is_check;
   if (syncs && isWithin(project, homedir())) {

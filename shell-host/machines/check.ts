@@ -15,6 +15,13 @@ function checkScript({ sync, scheduler, cwd }: MachineSettings): string {
     "rm -f probe.$$",
     `{ find . -maxdepth 0 -printf '' && dd if=/dev/null iflag=skip_bytes,count_bytes; } 2>/dev/null || echo '${FAULT}it needs the GNU find and dd'`,
     sync && `hash rsync 2>/dev/null || echo '${FAULT}it has no rsync, which sync needs'`,
+    // The copy and its side trees lie next to each other.
+    sync &&
+      cwd &&
+      `(cd; top=$(realpath -m -- ${directory}); for made in "$top" "$top.wakeful"; do
+         there=$made; until [[ -e $there ]]; do there=$(dirname "$there"); done
+         [[ -d $there && -w $there ]] || { echo "${FAULT}sync needs $made, and cannot write to $there; choose another cwd"; break; }
+       done)`,
     !sync && `(cd && cd ${directory}) 2>/dev/null || echo '${FAULT}it has no directory' ${directory}`,
     scheduler &&
       `if ! hash sbatch squeue scancel 2>/dev/null; then echo '${FAULT}it has no sbatch on its PATH'

@@ -10,7 +10,7 @@ import type { Shell } from "../shell.ts";
 import { watchNotice } from "../watches/notices.ts";
 import { checkMachine } from "./check.ts";
 import { sshVariablesOf } from "./link/ssh.ts";
-import { addressOf, settingsOf } from "./machines.ts";
+import { addressOf, settingsOf, tildeHint } from "./machines.ts";
 import type { RemoteMachine } from "./remote.ts";
 import { pull } from "./sync/pull.ts";
 
@@ -60,7 +60,11 @@ export function machineHandlers(shell: Shell): Pick<Handlers<"shell-host">, keyo
       throw new Refusal(409, `there is a machine called ${name} already; remove it first, or edit config.toml`);
     }
     const checked = await check(name, settings, call);
-    if (!checked.ok) throw new Refusal(422, `${name} was not added: ${checked.findings.join("; ")}`);
+    if (!checked.ok) {
+      const { link } = machines.at({ address: addressOf(name, settings) });
+      const hint = ssh ? tildeHint(cwd, call.caller, link) : `. With no destination, ${name} is this machine`;
+      throw new Refusal(422, `${name} was not added: ${checked.findings.join("; ")}${hint}`);
+    }
     await (await configFile()).writeMachine(runtime, call.caller, name, given);
     return checked;
   }

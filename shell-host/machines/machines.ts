@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import type { CommandRecord } from "#src/domain/commands/stored.ts";
 import type { MachineSettings } from "#src/domain/machines/config.ts";
 import type { Address, RemotePlace } from "#src/domain/machines/types.ts";
@@ -9,12 +9,15 @@ import { Refusal } from "#src/lib/errors.ts";
 import { readText, writePrivately } from "#src/lib/files.ts";
 import { idFromRequest } from "#src/lib/ids.ts";
 import { KeyedLock } from "#src/lib/keyed-lock.ts";
+import { isWithin } from "#src/lib/paths.ts";
 import { retry } from "#src/lib/retry.ts";
+import { shellWord } from "#src/lib/shell-words.ts";
 import type { Config } from "#src/runtime/config/schema.ts";
+import type { Caller } from "#src/runtime/protocol/callers.ts";
 import { joinedNotes } from "../commands/notices.ts";
 import { keysKnownTo } from "../launch/guards.ts";
 import type { Shell } from "../shell.ts";
-import { UNREACHABLE } from "./link/link.ts";
+import { type Link, UNREACHABLE } from "./link/link.ts";
 import { RemoteMachine } from "./remote.ts";
 import { clearingSides, Sync, some, type Tree } from "./sync/trees.ts";
 
@@ -32,6 +35,13 @@ export function settingsOf(name: string, { machines }: Config): MachineSettings 
   const names = Object.keys(machines);
   const known = names.length > 0 ? `there is ${names.join(", ")}` : "the person can add one with wakeful machine add";
   throw new Refusal(404, `no machine is called ${name}; ${known}`);
+}
+
+/** For a path that is no use on a machine, if the caller's shell may have made it of a `~`. */
+export function tildeHint(path: string | undefined, { env: { HOME } }: Caller, { login }: Link): string {
+  if (!HOME || !login || !path?.startsWith("/")) return "";
+  if (!isWithin(HOME, path) || isWithin(login.env.HOME ?? "/", path)) return "";
+  return `. For the home there, write ${shellWord(join("~", relative(HOME, path)))}, with the quotes`;
 }
 
 /** The other machines that have been used since the shell host started. */

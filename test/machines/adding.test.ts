@@ -49,6 +49,10 @@ describeSite("adding a machine", { config: "# mine\n[shell]\nmax_running = 50\n"
     expect(await fault("locked")).toMatch(/needs its passphrase, add it with `ssh-add`/);
     expect(await fault("box", { destination: "-oProxyCommand=true" })).toMatch(/destination/);
     expect(await fault("box", { cwd: "~/typo" })).toMatch(/has no directory typo/);
+    expect(await fault("box", { cwd: join(wakeful.env.HOME, "app") })).toMatch(/write '~\/app', with the quotes/);
+    await site.run("mkdir -p shared/mine; mount --bind -o ro shared shared; mount -t tmpfs tmpfs shared/mine");
+    expect(await fault("box", { cwd: "shared/new", sync: true })).toMatch(/cannot write to \S+shared;/);
+    expect(await fault("box", { cwd: "shared/mine", sync: true })).toMatch(/sync needs \S+mine.wakeful, and cannot/);
     site.write(".bashrc", "PATH=/nowhere\n");
     expect(await fault("bare")).toMatch(/no bash on its PATH/);
     site.write(".bashrc", "");

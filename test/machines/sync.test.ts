@@ -230,6 +230,17 @@ describeSite("copying the project", { config: `${GPU}sync = true\ncwd = "~/my ap
     expect(wakeful.read("disk/a")).toBe("1\n");
   });
 
+  test("a pull takes a pattern, or a path in the project here", async () => {
+    wakeful.write("out/sent.csv", "sent");
+    await bash("cd out; echo 1 >'结果 1.csv'; echo 2 >'[x].log'; echo 3 >x.log; cd ..");
+    wakeful.write("out/sent.csv", "edited since");
+    const here = (name) => join(wakeful.project, "out", name);
+    expect((await pull("out/*.csv", "out/[x].log")).files.sort()).toEqual([here("[x].log"), here("结果 1.csv")]);
+    expect((await pull(here(""))).files).toEqual([here("x.log")]);
+    expect(wakeful.read("out/sent.csv")).toBe("edited since");
+    await expect(pull("out/*.pt")).rejects.toThrow(/there is no .*out\/\*.pt on gpu$/);
+  });
+
   test("a pull brings a synced file that a job changed in a side tree, from a folder that an earlier job made", async () => {
     wakeful.write("table", "empty");
     await bash("mkdir new-build");

@@ -7,6 +7,7 @@ import { asciiWord } from "../../launch/launcher.ts";
 import { siteOf } from "../../launch/remote.ts";
 import type { Shell } from "../../shell.ts";
 import type { Link } from "../link/link.ts";
+import { tildeHint } from "../machines.ts";
 import { type Manifest, wasSent } from "./changes.ts";
 import { readable } from "./listing.ts";
 import { rsync, THERE } from "./rsync.ts";
@@ -61,6 +62,15 @@ for list in ${asciiWord(folder)}.wakeful/*.{files,ended}; do files "\${list%.*}"
   });
 }
 
+/** What a path with `*`, `?` or `[` stands for there, unless a file has that very name. */
+async function matchesOf(link: Link, path: string): Promise<string[]> {
+  if (!/[*?[]/.test(path)) return [path];
+  const { output } = await link.ask(
+    `IFS= pattern=${asciiWord(path)}; [[ -e $pattern ]] || for each in $pattern; do printf '%s\\0' "$each"; done`,
+  );
+  return output.length > 0 ? output.toString().split("\0").slice(0, -1) : [path];
+}
+
 /** A path in the project's folder there goes to the same place here, and any other into the caller's directory. */
 export async function pull(
   shell: Shell,
@@ -68,21 +78,24 @@ export async function pull(
   paths: string[],
   caller: Caller,
 ): Promise<{ files: string[]; backups: string[] }> {
-  const { link, settings, project, top, start, pathOf } = await siteOf(name, caller, shell);
+  const { link, settings, project, top, start, pathOf, copyOf } = await siteOf(name, caller, shell);
   // Each file here is written once, so that its backup is what the user had.
   const newest = new Map<string, Source & { to: string; links: string }>();
-  for (const path of paths.map((given) => pathOf(start, given))) {
+  const asked = paths.map((given) => pathOf(start, copyOf(given)));
+  const matches = await Promise.all(asked.map((path) => matchesOf(link, path)));
+  for (const path of matches.flat()) {
     const isInside = isWithin(top, path);
     const to = isInside && settings.sync ? project : caller.cwd;
     const named = isInside ? relative(top, path) || "." : basename(path);
     if (named === "") throw new Refusal(422, `that is all of ${name}; name a file or a folder`);
     const sources = await sourcesOf(link, isInside ? top : dirname(path), named);
-    if (!sources) throw new Refusal(404, `there is no ${path} on ${name}`);
+    if (!sources) throw new Refusal(404, `there is no ${path} on ${name}${tildeHint(path, caller, link)}`);
     for (const source of sources) {
       const isNamed = readable(source.path) === named;
       const key = `${to}/${source.path}`;
       // What a sync put there would undo the edits that were made here since.
-      if ((!source.written && !isNamed) || source.written < (newest.get(key)?.written ?? "")) continue;
+      if (!source.written && !(isNamed && asked.includes(path))) continue;
+      if (source.written < (newest.get(key)?.written ?? "")) continue;
       newest.set(key, { ...source, to, links: isNamed ? "--copy-links" : "--links" });
     }
   }
@@ -97,10 +110,10 @@ export async function pull(
   for (const [key, batch] of batches) {
     const [folder = "", to = "", links = ""] = key.split("\0");
     const printed = await rsync(link, folder, to, batch, [...OPTIONS, links, `--backup-dir=${backup}`, THERE, "."]);
-    const asked = new Set(batch.map(readable));
+    const listed = new Set(batch.map(readable));
     for (const line of printed.split("\n")) {
       const file = line.replace(/\\#([0-7]{3})/g, (_, octal) => String.fromCharCode(Number.parseInt(octal, 8)));
-      if (asked.has(file)) files.push(join(to, file));
+      if (listed.has(file)) files.push(join(to, file));
     }
   }
   return { files, backups: existsSync(backup) ? [backup] : [] };

@@ -50,7 +50,7 @@ export const machineVerbs: Verb[] = [
     flags: { "--force": "force" },
     example: "machine remove gpu",
     show: ({ name, abandoned }) =>
-      `Removed ${name}${abandoned.length > 0 ? `, and gave up on ${abandoned.join(", ")}` : ""}.`,
+      `Removed ${name}${abandoned.length > 0 ? `, and gave up on ${abandoned.join(", ")}. What had reached it was not stopped` : ""}.`,
   }),
   verb({
     path: "machine pull",
