@@ -1,7 +1,7 @@
 // Where and how a command runs on another machine. Nothing of the caller's environment goes there.
 
 import { homedir } from "node:os";
-import { basename, join, relative, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import type { MachineSettings } from "#src/domain/machines/config.ts";
 import type { RemotePlace } from "#src/domain/machines/types.ts";
 import { Refusal } from "#src/lib/errors.ts";
@@ -16,6 +16,7 @@ import { programOf, withItsOptions } from "../machines/job-script.ts";
 import type { Link } from "../machines/link/link.ts";
 import { sshVariablesOf } from "../machines/link/ssh.ts";
 import { addressOf, settingsOf } from "../machines/machines.ts";
+import { folderNameOf } from "../machines/project-folders.ts";
 import { directiveFor } from "../machines/slurm/batch.ts";
 import { arrayIn, chdirIn, directivesOf, givenOptions, optionsIn, tasksOf } from "../machines/slurm/options.ts";
 import type { Shell } from "../shell.ts";
@@ -63,7 +64,7 @@ export async function siteOf(
       given.replace(/^~(?=\/|$)/, () => home),
     );
   const project = projectOf(caller.cwd);
-  const top = pathOf(home, settings.cwd ?? join("wakeful", basename(mainCheckoutOf(project))));
+  const top = pathOf(home, settings.cwd ?? join("wakeful", folderNameOf(runtime.home, mainCheckoutOf(project))));
   const start = settings.sync ? join(top, relative(project, caller.cwd)) : top;
   const copyOf = (given: string): string =>
     settings.sync && given.startsWith("/") && isWithin(project, given) ? join(top, relative(project, given)) : given;

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { awaitThere, describeSite, GPU } from "./setup.ts";
@@ -228,6 +228,19 @@ describeSite("copying the project", { config: `${GPU}sync = true\ncwd = "~/my ap
     expect(read).toEqual(["edited since", undefined, "1\n", "2\n", "3\n"]);
     await pull("../disk");
     expect(wakeful.read("disk/a")).toBe("1\n");
+  });
+
+  test("two projects of one name keep their files and results apart, and one that moves keeps its own", async () => {
+    const both = world.another({ config: `${GPU}sync = true\n` });
+    const at = (paper) => join(both.root, paper, "code");
+    const run = async (paper, line) => (await both.cli(["run", "--on", "gpu", line], { cwd: at(paper) })).stdout;
+    for (const paper of ["first", "second"]) {
+      both.write(join(at(paper), "input"), paper);
+      await run(paper, "cp input result");
+    }
+    await both.kill("daemon");
+    renameSync(join(both.root, "first"), join(both.root, "moved"));
+    expect([await run("second", "cat result"), await run("moved", "cat result")]).toEqual(["second", "first"]);
   });
 
   test("a pull takes a pattern, or a path in the project here", async () => {
