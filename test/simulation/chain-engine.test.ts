@@ -59,7 +59,9 @@ class World {
 
   write([name, args]) {
     if (name === "request.record") this.receipts.add(args.id);
-    if (name === "work.save") this.item = { ...this.item, ...JSON.parse(JSON.stringify(args.state)) };
+    if (name !== "work.save") return;
+    const { template, chain } = args.chains ?? this.item;
+    this.item = { template, chain, ...JSON.parse(JSON.stringify(args.state)) };
   }
 
   /** What the person asks for next. Until it has a receipt, it is asked for again under the same id. */

@@ -123,16 +123,19 @@ class World {
   async serveCall(id) {
     if (!this.store.query("command.get", id)) return void this.calls.delete(id);
     await this.feed(id, { type: "call_opened" });
+    const expected = this.expected.get(id);
     const is_cancelled = !this.calm && this.random.chance(0.3);
     if (this.live.has(id) || is_cancelled) await this.feed(id, { type: "call_left", is_cancelled });
     else {
+      // A crash may yet swallow the reply. Then only a repeat of the call has it, as with any result.
+      expected.isHandedOver = true;
       await this.commit([
         ["command.collect", { id, owner: OWNER }],
         ["inbox.drop", { owner: OWNER, subject: id }],
       ]);
       this.tell(id);
     }
-    if (is_cancelled && this.expected.get(id).otherwise === "wait") this.expected.get(id).mayGoUntold = true;
+    if (is_cancelled && (expected.otherwise === "wait" || expected.isHandedOver)) expected.mayGoUntold = true;
     this.calls.delete(id);
   }
 
