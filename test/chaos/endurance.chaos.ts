@@ -17,7 +17,7 @@ test.each(["anthropic", "openai-responses", "openai-chat"])(
         if (made >= ROUNDS + KILLS) return "done";
         return { reasoning: `step ${made}`, calls: [bash(`echo ${made++} >> rounds`)] };
       },
-      { api, keep: false, contextWindow: 100_000, price: { input: 0, output: 0 } },
+      { api, keep: false, contextWindow: 30_000, price: { input: 0, output: 0 } },
     );
     const session = await start();
     for (let kill = 1; kill <= KILLS; kill++) {

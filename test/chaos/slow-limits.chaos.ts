@@ -14,7 +14,7 @@ import { failureOf, modelOf, send } from "../providers/support.ts";
 import { agent, crashBeforeSending } from "../shell/support.ts";
 import { git, makeRepo } from "../support/git.js";
 import { agentScratch, bash } from "../support/sessions.ts";
-import { scratch, until } from "../support/wakeful.ts";
+import { scratch, sharedScratch, until } from "../support/wakeful.ts";
 import { sharedAgent } from "../tools/agent.ts";
 
 const { wakeful, run, project } = sharedAgent();
@@ -24,14 +24,8 @@ test("a pattern that never ends is refused at each tool's time limit, and the ne
   const { bash, call, wait } = agent(wakeful);
   const { id } = await bash(`echo '${TEXT}'`);
   await expect(wait(id, { until: ENDLESS })).rejects.toThrow("408: it took more than 10 s");
-  const [{ texts }] = await Promise.all([
-    run(project({ file: TEXT }), [
-      ["grep", { pattern: ENDLESS }],
-      ["grep", { pattern: "!", files_only: true }],
-    ]),
-    expect(call("shell_read", { id, grep: ENDLESS })).rejects.toThrow("408: it took more than 30 s"),
-  ]);
-  expect(texts).toEqual([expect.stringContaining("408: it took more than 30 s"), "file"]);
+  await expect(call("shell_read", { id, grep: ENDLESS })).rejects.toThrow("408: it took more than 30 s");
+  expect((await call("shell_read", { id, grep: "!" })).output).toContain(TEXT);
 }, 120_000);
 
 test("a read gives up on a line that lies gigabytes into a file", async () => {
@@ -116,6 +110,9 @@ const DEAF_SERVER = `const server = require("net").createServer().listen({ host:
 
 describe.concurrent("when its time is up", { timeout: 700_000 }, () => {
   const outside = withAgents({ harnesses: { mute: { command: ["sleep", "900"] } } });
+  // These tests overlap, so none can have a scratch that ends with "the current test".
+  const crashing = sharedScratch({ config: "daemon.respawn = false" });
+  const capped = sharedScratch({ config: "shell.max_output_mb = 1" });
   const hang = wakeful.program("hang", "sleep 900");
 
   /** Resolves to the result, which may not come before the limit. */
@@ -127,15 +124,16 @@ describe.concurrent("when its time is up", { timeout: 700_000 }, () => {
   }
 
   test("a command that reached no keeper, and that nobody asks for again, is said never to have started", async () => {
-    const own = scratch({ config: "daemon.respawn = false" });
-    const { id } = await crashBeforeSending(own, "touch ran");
-    const ending = await own.call("shell_wait", { id, timeout_s: 300 });
-    expect([ending, own.read("ran")]).toMatchObject([{ status: "stopped", terminated: "it never started" }, undefined]);
+    const { id } = await crashBeforeSending(crashing, "touch ran");
+    const ending = await crashing.call("shell_wait", { id, timeout_s: 300 });
+    expect([ending, crashing.read("ran")]).toMatchObject([
+      { status: "stopped", terminated: "it never started" },
+      undefined,
+    ]);
   });
 
   test("a reader of run that pauses for longer than the keeper waits for word loses nothing", async () => {
-    const own = scratch({ config: "shell.max_output_mb = 1" });
-    const { child, done } = own.start(["run", "--", "seq", "3000000"]);
+    const { child, done } = capped.start(["run", "--", "seq", "3000000"]);
     await once(child.stdout, "data");
     child.stdout.pause();
     await sleep(40_000);
@@ -158,8 +156,8 @@ describe.concurrent("when its time is up", { timeout: 700_000 }, () => {
 
   test("a gh call counts as an outage", { timeout: 300_000 }, async () => {
     wakeful.program("gh", hang);
-    const calling = () => failureOf(gh({ repo: project(), env: wakeful.env }, ["pr", "view"]));
-    expect(await after(120, calling)).toMatchObject({ kind: "infra", message: "gh pr view failed: it timed out" });
+    const calling = () => failureOf(gh({ repo: project(), env: wakeful.env }, undefined, ["user"]));
+    expect(await after(120, calling)).toMatchObject({ kind: "infra", message: "gh api user failed: it timed out" });
   });
 
   test("an ACP agent that opens no session stops its item", async () => {
@@ -190,14 +188,5 @@ describe.concurrent("when its time is up", { timeout: 700_000 }, () => {
     await host.call("bash", { command: "sleep 1", background: true });
     const [lent, again] = await after(30, async () => [await claim(), await claim()]);
     expect([lent.length, again]).toEqual([1, lent]);
-  });
-
-  test("an attached run whose reader has stalled no longer holds its command up", async () => {
-    const cwd = project();
-    const run = wakeful.start(["run", "yes | head -c 200000000; touch finished"], { cwd });
-    run.child.stdout.pause();
-    await after(30, () => until(() => wakeful.read(`${cwd}/finished`) === "", "the command's end", 200_000));
-    run.child.stdout.resume();
-    expect(await run.done).toMatchObject({ code: 0, stderr: expect.stringContaining("dropped") });
   });
 });

@@ -16,7 +16,7 @@ const TYPES = [
   "permissions.asked",
   "permissions.answered",
 ];
-const MAX_RUNS = 400;
+const MAX_EVENTS = 400;
 const MAX_WATCHES = 50;
 const MAX_LABEL_CHARS = 200;
 
@@ -61,8 +61,11 @@ function spansOf(events: LoggedEvent[], isWaiting: boolean): Span[] {
 }
 
 export function timelineOf(store: Store, session_id: string): Timeline {
-  const { runs } = store.query("events.latest", { types: TYPES, session_id, after: 0, limit: MAX_RUNS });
-  const events = runs.reverse().flatMap((run) => endOf(store, run, run.count));
+  const { runs } = store.query("events.latest", { types: TYPES, session_id, after: 0, limit: MAX_EVENTS });
+  const events = runs
+    .reverse()
+    .flatMap((run) => endOf(store, run, run.count))
+    .slice(-MAX_EVENTS);
   const armed = store.query("watch.list", { owner: sessionOwner(session_id) }).slice(0, MAX_WATCHES);
   const watches: Timeline["watches"] = armed.map((watch) => {
     const { condition, subject: id, note } = watch;
