@@ -52,6 +52,8 @@ async function addSessions(wakeful) {
     await wakeful.call("ask", { prompt, session: prompt, mode, cwd });
     await until(async () => (await wakeful.call("session_show", { session: prompt })).status === status, prompt);
   }
+  // As an editor that has shown the first entry.
+  await wakeful.call("session_follow", { session: "finish", live: true, cursor: { index: 1 } });
   await wakeful.call("session_fork", { session: "finish", name: "fork" });
   await wakeful.call("store_key", { provider: "anthropic", key: "a-made-up-key" });
 }

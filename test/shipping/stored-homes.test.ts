@@ -105,6 +105,8 @@ async function expectRemoteCommands(wakeful) {
 async function expectSessions(wakeful, model) {
   const history = JSON.stringify(await wakeful.call("session_history", { session: "fork" }));
   expect(history).toContain("The answer to finish.");
+  const follow = async (live) => (await wakeful.call("session_follow", { session: "finish", live })).entries;
+  expect(await follow(true)).toEqual((await follow(false)).slice(1));
   const key = (await wakeful.call("list_keys")).find(({ provider }) => provider === "anthropic");
   expect(key.stored_for).toBe(key.base_url);
   const { files } = await wakeful.call("session_diff", { session: "change", turn: 1 });
