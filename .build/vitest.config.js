@@ -15,7 +15,8 @@ export default defineConfig(({ mode }) => ({
     // Most tests wait on real processes, so more workers than cores pays off.
     maxWorkers: mode === "test" ? 4 : 2,
     testTimeout: 60_000,
-    hookTimeout: 60_000,
+    // The long runs leave tens of thousands of files to remove.
+    hookTimeout: mode === "test" ? 60_000 : 300_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
   },
 }));

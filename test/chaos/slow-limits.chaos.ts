@@ -157,7 +157,7 @@ describe.concurrent("when its time is up", { timeout: 700_000 }, () => {
   test("a gh call counts as an outage", { timeout: 300_000 }, async () => {
     wakeful.program("gh", hang);
     const calling = () => failureOf(gh({ repo: project(), env: wakeful.env }, undefined, ["user"]));
-    expect(await after(120, calling)).toMatchObject({ kind: "infra", message: "gh api user failed: it timed out" });
+    expect(await after(120, calling)).toMatchObject({ kind: "infra", message: "gh api user failed: it took too long" });
   });
 
   test("an ACP agent that opens no session stops its item", async () => {
