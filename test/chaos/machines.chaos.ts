@@ -126,8 +126,9 @@ test.skipIf(whyNoSlurm())(
     const [starts, ends] = ["starts", "ends"].map((name) => site.read(name).trim().split("\n"));
     const slurmLog = ["slurmctld", "n1", "n2"].map((name) => site.read(`../slurm/${name}.log`)).join("");
     const cancelled = (pattern) => [...slurmLog.matchAll(pattern)].map(([, job_id]) => job_id);
-    // A killed controller forgets its last steps. A node then refuses an id that it has had, or ends a job that is unknown.
-    const dropped = cancelled(/(?:Could not launch job |Orphan (?:JobId|StepId)=)(\d+)/g);
+    // A killed controller forgets its last steps. A node then refuses an id that it has had, or kills a job
+    // that the controller does not know to be running.
+    const dropped = cancelled(/(?:Could not launch job |(?:Orphan|Registered PENDING) (?:JobId|StepId)=)(\d+)/g);
     expect(dropped, "only Slurm cancels").toEqual(expect.arrayContaining(cancelled(/REQUEST_KILL_JOB JobId=(\d+)/g)));
     const told = (await wakeful.events("shell.watch_exit")).map(({ payload }) => payload.command_id);
     expect(starts.length, "starts").toBe(new Set(starts).size);
@@ -140,11 +141,13 @@ test.skipIf(whyNoSlurm())(
       if (refusal) continue;
       expect(told.filter((each) => each === id).length, about).toBe(1);
       expect(whole.startsWith(end.output), about).toBe(true);
-      const wasDropped = dropped.includes(end.scheduler?.job_id) && !ends.includes(`${n}`);
+      const wasDropped = dropped.includes(end.scheduler?.job_id);
       // A start that the link swallowed is lost if the daemon dies too, once its call has returned.
       const mayStayUnstarted = on === "cluster" || end.terminated === "it never started";
       if (end.status === "stopped")
-        expect.soft(wasDropped || (mayStayUnstarted && !starts.includes(`${n}`)), about).toBe(true);
+        expect
+          .soft((wasDropped && !ends.includes(`${n}`)) || (mayStayUnstarted && !starts.includes(`${n}`)), about)
+          .toBe(true);
       else if (end.status === "indeterminate")
         expect.soft(doomed.has(id) || wasDropped || /sbatch/.test(end.terminated), about).toBe(true);
       else expect.soft([end.status, end.exit_code, end.output], about).toEqual(["exited", code, whole]);
