@@ -11,9 +11,13 @@ const VICTIMS = ["daemon", "daemon", "daemon", "keeper", "turn-loop", "shell-hos
 
 /** Found without asking the daemon, so that it is also killed while it starts. */
 function killByTitle(wakeful, title) {
+  const read = (pid, file) => readFileSync(`/proc/${pid}/${file}`, "latin1");
+  const hasTitle = (pid) => read(pid, "cmdline").includes(title);
   return wakeful.processes().some((pid) => {
     try {
-      return readFileSync(`/proc/${pid}/cmdline`, "latin1").includes(title) && process.kill(pid, "SIGKILL");
+      // A child has its parent's title until it becomes git, say.
+      const isVictim = hasTitle(pid) && !hasTitle(/^PPid:\s*(\d+)/m.exec(read(pid, "status"))[1]);
+      return isVictim && process.kill(pid, "SIGKILL");
     } catch {
       return false;
     }
