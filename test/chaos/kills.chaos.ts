@@ -9,9 +9,10 @@ import { Load } from "./load.ts";
 const KILLS = Number(process.env.KILLS ?? 1000);
 const VICTIMS = ["daemon", "daemon", "daemon", "keeper", "turn-loop", "shell-host", "event-sources", "hooks", "work"];
 
+const read = (pid, file) => readFileSync(`/proc/${pid}/${file}`, "latin1");
+
 /** Found without asking the daemon, so that it is also killed while it starts. */
 function killByTitle(wakeful, title) {
-  const read = (pid, file) => readFileSync(`/proc/${pid}/${file}`, "latin1");
   const hasTitle = (pid) => read(pid, "cmdline").includes(title);
   return wakeful.processes().some((pid) => {
     try {
@@ -47,6 +48,7 @@ test(`${KILLS} kills at random moments lose nothing, repeat nothing and invent n
   const crashes = await wakeful.events("actor.crashed");
   expect(crashes.map(({ payload }) => payload).filter(({ reason }) => !reason.includes("on request"))).toEqual([]);
   await wakeful.cli(["daemon", "stop", "--kill-commands"]);
-  await expect.poll(() => wakeful.processes(), { message: "processes left behind" }).toEqual([]);
+  const left = () => wakeful.processes().map((pid) => `${read(pid, "stat")} ${read(pid, "cmdline")}`);
+  await expect.poll(left, { message: "processes left behind" }).toEqual([]);
   expect(new Database(join(wakeful.home, "wakeful.db")).pragma("integrity_check", { simple: true })).toBe("ok");
 });
