@@ -48,7 +48,8 @@ test(`${KILLS} kills at random moments lose nothing, repeat nothing and invent n
   const crashes = await wakeful.events("actor.crashed");
   expect(crashes.map(({ payload }) => payload).filter(({ reason }) => !reason.includes("on request"))).toEqual([]);
   await wakeful.cli(["daemon", "stop", "--kill-commands"]);
-  const left = () => wakeful.processes().map((pid) => `${read(pid, "stat")} ${read(pid, "cmdline")}`);
+  const left = () =>
+    wakeful.processes().map((pid) => `${read(pid, "stat")} ${read(pid, "cmdline").replaceAll("\0", " ")}`);
   await expect.poll(left, { message: "processes left behind" }).toEqual([]);
   expect(new Database(join(wakeful.home, "wakeful.db")).pragma("integrity_check", { simple: true })).toBe("ok");
 });

@@ -38,6 +38,11 @@ export class Load {
       price: { input: 0, output: 0 },
     });
     load.wakeful = scratch({ config: `${load.model.config("anthropic")}\n${LIMITS}\n${MACHINE}\n${config}` });
+    // The home is gone once the test has failed, and with it the stack of a fault.
+    onTestFinished(({ task }) => {
+      const logged = load.wakeful.read(join(load.wakeful.home, "logs/daemon.log")) ?? "";
+      if (task.result?.state === "fail") console.error(logged.match(/.*"stack".*/g)?.slice(-20));
+    });
     prepare(load.wakeful);
     load.truth = join(load.wakeful.root, "truth");
     mkdirSync(load.truth);

@@ -3,9 +3,9 @@ import { execFile, spawnSync } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 
 const TIMEOUT_MS = 10_000;
-/** The sleeper keeps the namespaces only until they have been opened. */
 const MAKE = ["--unshare-user", "--unshare-net", "--dev-bind", "/", "/", "--", "/bin/sh", "-c"];
-const SLEEPER = "sleep 60 >&- 2>&- & echo $!";
+/** It keeps the namespaces only until they have been opened, and soon ends by itself if we are killed before that. */
+const SLEEPER = "sleep 5 >&- 2>&- & echo $!";
 const LISTENING = "0A";
 
 export interface LoopbackPrograms {
