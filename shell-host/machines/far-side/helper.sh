@@ -132,7 +132,7 @@ check_runners() {
 
 send_messages() {
   local -A followed at begun told buried limit limited_until
-  local line part listed is_behind checked=$SECONDS pause_ms=50 due_ms=0 began_ms wait_s LC_ALL=C
+  local part listed is_behind checked=$SECONDS pause_ms=50 due_ms=0 began_ms wait_s LC_ALL=C
   while kill -0 $$ && [[ ! $has_drafts || -d $drafts ]]; do
     uptime_ms
     # Lines that wait come first, for up to a second, since one scan serves them all.
@@ -146,10 +146,8 @@ send_messages() {
     fi
     wait_s=$((${#followed[@]} == 0 ? 1000 : due_ms > UP_MS ? due_ms - UP_MS : 1))
     printf -v wait_s %d.%03d $((wait_s / 1000)) $((wait_s % 1000))
-    # A read that times out may have taken half a line.
-    IFS= read -r -t "$wait_s" part || { (($? > 128)) || return; line+=$part; continue; }
-    set -- $line$part
-    line=
+    next_line "$wait_s" || { (($? == 1)) && return; continue; }
+    set -- $LINE
     case $1 in
       say) say "${*:2}" ;;
       send) echo "${*:3}"; cat "$2"; printf %s "$BOUNDARY"; rm -f "$2" ;;

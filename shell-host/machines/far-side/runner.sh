@@ -24,6 +24,14 @@ uptime_ms() {
 
 now() { printf -v NOW '%(%s)T' -1; }
 
+# Sets LINE. Fails with 1 at the end of the input, and with 2 if no line begins within $1 seconds.
+# A read that times out may lose what it took. So writers begin each line with a space, and only that read is timed.
+next_line() {
+  read -r -t "$1" -n 1 LINE
+  read -t 0 || return 2
+  read -r LINE
+}
+
 # Sets START, which tells a process from a later one of the same pid. Fails if it has ended.
 identify() {
   local stat
@@ -114,7 +122,7 @@ log_output() {
       measure && total=$TOTAL
     fi
   done
-  echo "logged $total $lost"
+  echo " logged $total $lost"
 }
 
 feed_input() {
@@ -145,11 +153,11 @@ run_script() {
   pid=$!
   set +m
   exec >/dev/null </dev/null
-  echo "pid $pid" >&7
+  echo " pid $pid" >&7
   # A signal ends a wait early, and bash remembers the code for another.
   while wait "$pid"; kill -0 "$pid"; do :; done
   wait "$pid"
-  echo "code $?" >&7
+  echo " code $?" >&7
 }
 
 # Starts all of a command's processes in the present folder. Its shell waits on descriptor 4, and they report on 6.
@@ -200,24 +208,23 @@ is_ended_by_slurm() {
 
 # Runs the command in the present folder, and leaves its exit code in `code`.
 supervise() {
-  local pid total lost left known beat=0 looks=0 signal each part line deadline_ms
+  local pid total lost left known beat=0 looks=0 signal each deadline_ms
   [[ $side_tree ]] && share_results borrow_results "$folder/script"
   [[ $limit_ms ]] && uptime_ms && deadline_ms=$((UP_MS + limit_ms))
   for signal in HUP INT USR1 USR2; do trap "[[ \$pid ]] && kill -s $signal \$pid" "$signal"; done
   trap 'cause=${cause:-signalled}' TERM
   echo "$id" >&4
 
-  # Reads the next word from the processes above. A read that times out may have taken half a line.
+  # Reads the next word from the processes above.
   hear() {
-    read -r -t "$1" -u 6 part || { each=$?; line+=$part; return $each; }
-    set -- $line$part
-    line=
+    next_line "$1" <&6 || return
+    set -- $LINE
     case $1 in pid) pid=$2 ;; code) code=$2 ;; logged) total=$2 lost=$3 ;; esac
   }
 
   until [[ $code ]]; do
     hear "$pause" && continue
-    if (($? <= 128)); then
+    if (($? == 1)); then
       # Whatever was to learn its exit code has been killed.
       end_family TERM "$id" $$
       code=- cause=lost
@@ -236,7 +243,7 @@ supervise() {
   SECONDS=0
   until [[ $total ]]; do
     hear 0.3 && continue
-    (($? <= 128)) && break
+    (($? == 1)) && break
     measure
     is_held $((TOTAL - (KEPT_SEGMENTS - 1) * segment)) && continue
     [[ $left ]] || ((SECONDS > 10)) && break
@@ -251,7 +258,7 @@ supervise() {
 }
 
 # Tells the helper, if the one that started this is still there.
-tell() { echo "$*" >&9; }
+tell() { echo " $*" >&9; }
 
 # Waits to be given a command, and makes the draft its folder. That renaming is the one permission to start, and a new
 # helper takes the drafts of earlier ones away.
