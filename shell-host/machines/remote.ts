@@ -22,7 +22,8 @@ import { Jobs } from "./slurm/jobs.ts";
 
 /** Delay, so that folders are removed in batches and off the path of the next command. */
 const FORGET_DELAY_MS = 200;
-const MAX_FORGOTTEN_AT_ONCE = 200;
+/** So that the line is short enough for any bash to write at once. */
+const MAX_FORGOTTEN_AT_ONCE = 70;
 /** A runner that is killed before it has claimed its folder says nothing. A new connection finds out. */
 const CLAIM_PATIENCE_MS = 60_000;
 const REFETCH_MS = 2000;

@@ -210,8 +210,8 @@ ask() {
     local text
     exec 5>&-
     text=$( (eval "$2") 2>&1 9>&- | base64 -w0; echo " ${PIPESTATUS[0]}")
-    # A longer line might be torn by another writer's.
-    if ((${#text} < 3000)); then
+    # Some builds of bash write a longer line in pieces, and another writer's could come between them.
+    if ((${#text} < 950)); then
       tell "say answer $1 ${text#* } ${text% *}"
     elif printf %s "${text% *}" >"$drafts/answer.$1"; then
       tell "send $drafts/answer.$1 answer $1 ${text#* }"
