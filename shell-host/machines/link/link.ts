@@ -103,7 +103,8 @@ export class Link {
 
   /** Does nothing without a connection. */
   send(request: string): void {
-    if (this.login) this.#connection?.send(request);
+    // Before bash 5, a read of no characters never returns.
+    if (this.login && request) this.#connection?.send(request);
   }
 
   /** Runs some bash there, in the folder of our commands. If this refuses, it may or may not have run. */
