@@ -265,4 +265,17 @@ describeSite("copying the project", { config: `${GPU}sync = true\ncwd = "~/my ap
     const { backups } = await pull("table");
     expect([wakeful.read("table"), wakeful.read(`${backups[0]}/table`)]).toEqual(["filled", "empty"]);
   });
+
+  test("a pull misses nothing in a side tree that is cleared while it looks", async () => {
+    const { site } = world;
+    const clearing = "[[ $* != *-cnewer* ]] || mv ~/cleared.wakeful/side.{files,ended}";
+    site.write(".bash_profile", `find() { ${clearing}; command find "$@"; }; export -f find`);
+    onTestFinished(() => site.write(".bash_profile", ""));
+    await site.run(
+      "mkdir -p cleared cleared.wakeful/side; cd cleared.wakeful; touch -d -1min side.files; echo x >side/late",
+    );
+    const other = world.another({ config: `${GPU}sync = true\ncwd = "cleared"\n` });
+    await other.call("machine_pull", { name: "gpu", paths: ["late"] });
+    expect([other.read("late"), site.read("cleared.wakeful/side.ended")]).toEqual(["x\n", ""]);
+  });
 });

@@ -65,7 +65,8 @@ give() {
   done
 }
 
-# A file that it displaces is kept under a numbered name, if that was written since this tree was made.
+# A file that it displaces is kept under a numbered name, unless that is older than this tree. Some builds of bash
+# compare whole seconds.
 return_results() {
   local stamp name plain=() displacing=()
   while IFS= read -rd '' stamp; do
@@ -74,7 +75,7 @@ return_results() {
       continue
     elif [[ -L .$name && $(readlink ".$name") == "$main_tree$name" ]] || [[ .$name -ef $main_tree$name ]]; then
       printf '%s\0' "$stamp" >>"$side_tree.shared"
-    elif [[ $main_tree$name -nt $side_tree.files ]]; then
+    elif [[ -e $main_tree$name && ! $main_tree$name -ot $side_tree.files ]]; then
       displacing+=("$stamp")
     else
       plain+=("$stamp")

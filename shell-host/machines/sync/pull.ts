@@ -37,7 +37,8 @@ function backupFolder(home: string): string {
 /** The files at or below `named`, in a folder and its side trees. Undefined if there is no such path. */
 async function sourcesOf(link: Link, folder: string, named: string): Promise<Source[] | undefined> {
   const start = asciiWord(named === "." ? "." : `./${named}`);
-  // Three NULs end each part. All that a side tree was filled with is older than its list.
+  // Three NULs end each part. All that a side tree was filled with is older than its list, which is renamed when the
+  // tree is cleared.
   const { output } = await link.ask(`exec 2>/dev/null; ${keptFor(folder)}
 files() {
   cd "$1" && [[ -e ${start} ]] || return
@@ -47,7 +48,10 @@ files() {
 }
 cat "$kept.json"; printf '\\0\\0\\0'
 files ${asciiWord(folder)} \\( -type f -o -type l \\)
-for list in ${asciiWord(folder)}.wakeful/*.{files,ended}; do files "\${list%.*}" -type f -cnewer "$list"; done`);
+for list in ${asciiWord(folder)}.wakeful/*.{files,ended}; do
+  side=\${list%.*}
+  { exec 3<"$side.files" || exec 3<"$side.ended"; } && files "$side" -type f -cnewer /dev/fd/3
+done`);
   const [listed, ...trees] = output.toString("latin1").split("\0\0\0").slice(0, -1);
   if (trees.length === 0) return undefined;
   const manifest: Manifest = new Map(JSON.parse(listed || "[]"));
@@ -95,7 +99,10 @@ export async function pull(
       const key = `${to}/${source.path}`;
       // What a sync put there would undo the edits that were made here since.
       if (!source.written && !(isNamed && asked.includes(path))) continue;
-      if (source.written < (newest.get(key)?.written ?? "")) continue;
+      const known = newest.get(key) ?? source;
+      // The main tree comes first and wins a tie, since a side tree's copy may be cleared at any moment.
+      if (source.written < known.written || (source.written === known.written && source.folder !== known.folder))
+        continue;
       newest.set(key, { ...source, to, links: isNamed ? "--copy-links" : "--links" });
     }
   }
