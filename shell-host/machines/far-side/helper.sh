@@ -247,8 +247,8 @@ clear_others() {
   (($# > 0)) || find . -maxdepth 1 -name 'runner-*' ! -name "$RUNNER_NAME" -delete
 }
 
-if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 402)); then
-  echo "wakeful: its bash is version $BASH_VERSION, and 4.2 or later is needed" >&2
+if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 404)); then
+  echo "wakeful: its bash is version $BASH_VERSION, and 4.4 or later is needed" >&2
   exit 1
 fi
 { IFS= read -rd '' -t 20 listing && IFS= read -rd '' -t 20 listing && eval "$listing"; } 2>/dev/null < <(list_login)
